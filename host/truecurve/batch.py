@@ -52,11 +52,10 @@ def fit_units(
     units: Mapping[str, Dataset | TruecurveError],
     tests: Mapping[str, Dataset | TruecurveError] | None = None,
     jobs: int = -1,
-    acquisition: str = "",
     **options: Unpack[FitKeywords],
 ) -> Iterator[tuple[str, Fit | TruecurveError]]:
     """Fit the units in parallel, and give each result in order. One unit's failure doesn't stop the rest."""
-    run = partial(run_fit, acquisition=acquisition, **options)
+    run = partial(run_fit, **options)
     tasks = (delayed(_fit_unit)(run, data, (tests or {}).get(unit)) for unit, data in units.items())
     yield from zip(units, Parallel(min(jobs, len(units)), return_as="generator")(tasks), strict=True)
 

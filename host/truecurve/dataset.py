@@ -34,6 +34,7 @@ class Dataset:
     ignored_lines: tuple[int, ...] = ()  # notes and totals that were passed over
     sha256: str = ""  # of the file that the rows came from
     reading: tuple[tuple[str, object], ...] = ()  # the options that picked these rows from that file
+    comments: tuple[str, ...] = ()  # its leading `#` lines, where `capture` records how the sensor was read
 
     def line(self, row: int) -> int:
         """A row's line in its file, or its number from 1 if there is no file."""

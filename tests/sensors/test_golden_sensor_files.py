@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from truecurve import Column, read_dataset
+from truecurve import Column, fit, read_dataset
 from truecurve.board.trims import Standard, read_trim
 from truecurve.capture import CapturedTable, Point
 from truecurve.sensor import compile_sensor, parse_sensor, read_sensor, template
@@ -54,6 +54,7 @@ def test_the_captured_table(tmp_path):
     )
     assert data.y.ravel().tolist() == [0, 300, 650, 1000, 0, 300, 650, 1000, 5]
     assert data.x[7].tolist() == [1.411997483, 30]
+    assert fit(data, max_centres=0).provenance.acquisition == capture.acquisition
 
 
 def test_the_trim():

@@ -58,7 +58,7 @@ def command(
     """
     sources = [table] if test is None else [table, test]
     _check_targets(sources, target, report)
-    names, settings["acquisition"] = _columns(table, inputs, outputs, table_options)
+    names = _columns(table, inputs, outputs, table_options)
 
     from truecurve.fitting import require_tolerance, run_fit
     from truecurve.table import read_dataset
@@ -105,19 +105,19 @@ def _check_targets(sources: list[str], model: str, report: str | None) -> None:
 
 def _columns(
     table: str, inputs: tuple[str, ...], outputs: tuple[str, ...], options: TableOptions
-) -> tuple[tuple[tuple[str, ...], tuple[str, ...]], str]:
-    """The inputs' and outputs' names, and how a captured table was read."""
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The inputs' and outputs' names, as given or as captured."""
     from truecurve import limits
     from truecurve.sensor.captured import describe_capture
 
     given = [split_names(",".join(texts)) if texts else None for texts in (inputs, outputs)]
     limits.check_columns(*(len(names or "1") for names in given))
-    capture = describe_capture(table, options) if Path(table).is_file() or None in given else None
-    if capture is not None:
-        return (given[0] or tuple(capture.inputs), given[1] or tuple(capture.outputs)), capture.acquisition
-    if given[0] is None or given[1] is None:
+    if given[0] is not None and given[1] is not None:
+        return given[0], given[1]
+    capture = describe_capture(table, options)
+    if capture is None:
         raise click.UsageError("Name the table's columns with --inputs and --outputs.")
-    return (given[0], given[1]), ""
+    return given[0] or capture.inputs, given[1] or capture.outputs
 
 
 def _save(result: "Fit", model: str, report: str | None) -> None:

@@ -14,6 +14,7 @@ from truecurve.fitting.options import FitKeywords, FitOptions
 from truecurve.fitting.result import Fit, ToleranceError, require_tolerance
 from truecurve.learn.wild import without_wild_rows
 from truecurve.model import Model
+from truecurve.sensor.captured import parse_capture
 
 __all__ = ["Fit", "FitKeywords", "ToleranceError", "fit", "require_tolerance", "run_fit"]
 
@@ -23,14 +24,13 @@ def fit(
     *,
     test: Dataset | None = None,
     progress: Callable[[str], None] | None = None,
-    acquisition: str = "",
     **options: Unpack[FitKeywords],
 ) -> Model:
     """Fit and validate a model: a classifier if `data` has classes, a dynamic model if `lags` is given.
 
     Raises ToleranceError if no model meets `tolerance`.
     """
-    result = run_fit(data, test=test, progress=progress, acquisition=acquisition, **options)
+    result = run_fit(data, test=test, progress=progress, **options)
     require_tolerance(result)
     return result.model
 
@@ -40,13 +40,13 @@ def run_fit(
     *,
     test: Dataset | None = None,
     progress: Callable[[str], None] | None = None,
-    acquisition: str = "",
     **options: Unpack[FitKeywords],
 ) -> Fit:
     """The fit with all that is known about it, whether or not it meets the tolerance."""
     limits.check_table(data, test)
     if test is not None:
         require_same_units(data.inputs + data.outputs, test.inputs + test.outputs)
+    capture = parse_capture(data.comments)
     checked = FitOptions.of(options, len(data.outputs))
     data = replace(data, x=np.ascontiguousarray(data.x, float), y=np.ascontiguousarray(data.y, float))
     data, left_out = (data, []) if "lags" in checked.given else without_wild_rows(data)
@@ -64,6 +64,8 @@ def run_fit(
     if most is not None and size > most:
         raise FitError(f"The model takes {size} bytes, which is over the budget. Allow that many.")
     provenance = replace(
-        result.provenance, acquisition=acquisition, notes=(*left_out, *result.provenance.notes)
+        result.provenance,
+        acquisition=capture.acquisition if capture else "",
+        notes=(*left_out, *result.provenance.notes),
     )
     return replace(result, model=result.model.with_provenance(provenance), provenance=provenance)

@@ -58,6 +58,7 @@ def to_dataset(
         skipped_lines=tuple(table.lines[chosen[~complete]].tolist()),
         ignored_lines=table.ignored_lines,
         sha256=table.sha256,
+        comments=table.comments,
         reading=table.reading + (() if group is None else (("group", group),)),
     )
     if label is None:

@@ -3,6 +3,7 @@
 import csv
 import io
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -91,6 +92,18 @@ def test_a_nonlinear_system_beats_the_linear_model_in_free_run():
 def test_impossible_requests(options, message):
     with pytest.raises(FitError, match=message):
         fit(two_coupled_lags(60), **options)
+
+
+@pytest.mark.skipif(not Path("/dev/stdin").exists(), reason="needs a path for a pipe")
+@pytest.mark.parametrize("header", ["x1,x2,y1,y2", "x1,x2,y1,other"])
+def test_a_piped_table_gives_the_files_predictions(run, write, header):
+    data = two_coupled_lags(60)
+    fit(data, lags=(2, 1), max_centres=0).save("t.tcm")
+    write("t.csv", header, *data.x.T, *data.y.T)
+    command = [sys.executable, "-m", "truecurve", "predict", "t.tcm", "/dev/stdin"]
+    piped = subprocess.run(command, input=Path("t.csv").read_text(), capture_output=True, text=True)
+    assert piped.stdout == run("predict t.tcm t.csv").stdout
+    assert ("free run" in piped.stderr) == ("other" in header)
 
 
 def test_commands_board_and_header_keep_the_same_history(run, write, board_port):

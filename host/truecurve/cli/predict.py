@@ -35,14 +35,9 @@ def command(
     model = load(model_path)
     if free_run and not model.history:
         raise click.UsageError("--free-run is for a model fitted with --lags.")
-    names = model.image.input_names
     # A dynamic model uses the table's measured outputs, if it has them.
-    if model.history:
-        present = read_table(
-            table_path, names, options=table_options, optional=model.image.output_names
-        ).texts
-        names = names + (model.image.output_names if len(present) == len(model.outputs) else [])
-    table = read_table(table_path, names, options=table_options)
+    outputs = model.image.output_names if model.history else []
+    table = read_table(table_path, model.image.input_names, options=table_options, optional_numeric=outputs)
     require_same_units(model.inputs + model.outputs, table.columns)
     x, measured = table.values[:, : len(model.inputs)], table.values[:, len(model.inputs) :]
     if model.history and not measured.size and not free_run:

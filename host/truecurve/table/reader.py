@@ -10,6 +10,7 @@ from truecurve.errors import TableError
 from truecurve.files import StrPath
 from truecurve.table.body import Body
 from truecurve.table.layout import Layout, find_layout
+from truecurve.table.names import Header
 from truecurve.table.numerals import Notation, column_notation
 from truecurve.table.options import MAX_VALUES, TableOptions
 from truecurve.table.source import Sheet, open_source
@@ -17,6 +18,19 @@ from truecurve.table.table import Table, to_dataset
 from truecurve_formats.image import MAX_INPUTS, MAX_OUTPUTS
 
 _DEFAULTS = TableOptions()
+
+
+@dataclasses.dataclass(frozen=True)
+class _Wanted:
+    numeric: Sequence[str]
+    text: Sequence[str]
+    optional_text: Sequence[str] = ()
+    optional_numeric: Sequence[str] = ()
+
+    def under(self, header: Header) -> tuple[list[str], list[str]]:
+        """The numeric and the text columns to read."""
+        numeric = self.optional_numeric if all(map(header.matches, self.optional_numeric)) else ()
+        return [*self.numeric, *numeric], [*self.text, *filter(header.matches, self.optional_text)]
 
 
 def read_header(path: StrPath, options: TableOptions = _DEFAULTS) -> tuple[str, ...]:
@@ -31,9 +45,14 @@ def read_table(
     text: Sequence[str] = (),
     options: TableOptions = _DEFAULTS,
     optional: Sequence[str] = (),
+    optional_numeric: Sequence[str] = (),
 ) -> Table:
-    """Read columns of numbers and of text. Those in `optional` are text, and are left out if absent."""
-    tables = _read_file(path, numeric, text, options, optional)
+    """Read columns of numbers and of text.
+
+    Those in `optional` are text, and each is left out if absent. Those in `optional_numeric` follow the
+    other numbers, if the table has them all.
+    """
+    tables = _read_file(path, _Wanted(numeric, text, optional, optional_numeric), options)
     if len(tables) > 1:
         names = ", ".join(map(repr, tables))
         raise TableError(f"The sheets {names} all have these columns. Choose one with --sheet.")
@@ -44,7 +63,9 @@ def read_sheets(
     path: StrPath, numeric: Sequence[str], text: Sequence[str] = (), options: TableOptions = _DEFAULTS
 ) -> dict[str | None, Table]:
     """Every sheet that has the columns, by name. A text file is one sheet, named None."""
-    return {name: _succeeded(table) for name, table in _read_file(path, numeric, text, options, ()).items()}
+    return {
+        name: _succeeded(table) for name, table in _read_file(path, _Wanted(numeric, text), options).items()
+    }
 
 
 def _succeeded(table: Table | TableError) -> Table:
@@ -53,19 +74,17 @@ def _succeeded(table: Table | TableError) -> Table:
     return table
 
 
-def _read_file(
-    path: StrPath, numeric: Sequence[str], text: Sequence[str], options: TableOptions, optional: Sequence[str]
-) -> dict[str | None, Table | TableError]:
+def _read_file(path: StrPath, wanted: _Wanted, options: TableOptions) -> dict[str | None, Table | TableError]:
     given = tuple((key, value) for key, value in vars(options).items() if value != getattr(_DEFAULTS, key))
     with open_source(path, options) as source:
         sha256, line_count = source.measure()
-        if line_count * (len(numeric) + len(text)) > MAX_VALUES:
+        if line_count * len([*wanted.numeric, *wanted.text, *wanted.optional_numeric]) > MAX_VALUES:
             raise TableError(f"The columns in use hold more than the limit of {MAX_VALUES:,} values.")
         return {
             name: dataclasses.replace(table, sha256=sha256, reading=given)
             if isinstance(table, Table)
             else table
-            for name, table in _read_sheets(source.sheets, numeric, text, optional, options)
+            for name, table in _read_sheets(source.sheets, wanted, options)
         }
 
 
@@ -96,32 +115,27 @@ def columns_to_read(
 
 
 def _read_sheets(
-    sheets: Iterator[Sheet],
-    numeric: Sequence[str],
-    text: Sequence[str],
-    optional: Sequence[str],
-    options: TableOptions,
+    sheets: Iterator[Sheet], wanted: _Wanted, options: TableOptions
 ) -> Iterator[tuple[str | None, Table | TableError]]:
     """What each sheet with the columns gives, or else the error of the sheet that comes nearest."""
-    wanted = [*numeric, *text]
+    needed = [*wanted.numeric, *wanted.text]
     nearest, most = TableError("The table is empty."), -1
     for sheet in sheets:
         if not any(line.strip('"\t ') for line in sheet.head):
             continue
         layout = None
         try:
-            layout = find_layout(sheet.head, sheet.first, sheet.separators, numeric, text)
-            present = [name for name in optional if layout.header.matches(name)]
-            result: Table | TableError = _read(sheet, layout, numeric, [*text, *present], options)
+            layout = find_layout(sheet.head, sheet.first, sheet.separators, wanted.numeric, wanted.text)
+            result: Table | TableError = _read(sheet, layout, *wanted.under(layout.header), options)
         except TableError as error:
             result = error if sheet.name is None else TableError(f"Sheet {sheet.name!r}: {error}")
-        held = sum(bool(layout.header.matches(name)) for name in wanted) if layout else 0
-        if held == len(wanted):
+        held = sum(bool(layout.header.matches(name)) for name in needed) if layout else 0
+        if held == len(needed):
             yield sheet.name, result
         elif held > most and isinstance(result, TableError):
             nearest = result
         most = max(most, held)
-    if most < len(wanted):
+    if most < len(needed):
         raise nearest
 
 

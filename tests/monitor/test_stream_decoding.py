@@ -170,6 +170,22 @@ def test_a_log_never_overwrites_and_never_mixes_models(tmp_path):
     assert (column("log-3.csv", "w"), column("log-4.csv", "u")) == (["0"], ["18"])
 
 
+@pytest.mark.parametrize(
+    ("change", "files"),
+    [
+        ({"start": "later"}, 1),
+        ({"board": "another"}, 2),
+        ({"sensor": 2}, 2),
+        ({"trim": {"date": "2026-05-04T00:00:00Z", "gains": ["1.02"], "offsets": ["0"]}}, 2),
+    ],
+)
+def test_appending_notices_what_changed_between_runs(tmp_path, change, files):
+    for sender in (Sender(), Sender(**change)):
+        with CsvLog(tmp_path / "log.csv", append=True) as log:
+            log.write(batch(sender, 1))
+    assert len(list(tmp_path.iterdir())) == files
+
+
 def test_a_full_disk_leaves_whole_rows(tmp_path, monkeypatch):
     class SmallDisk(io.FileIO):
         def write(self, data):

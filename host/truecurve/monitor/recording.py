@@ -11,13 +11,13 @@ from typing import Self
 from truecurve.errors import FileError
 from truecurve.files import StrPath
 from truecurve.monitor.events import Header, Readings
-from truecurve.monitor.rows import csv_heading, csv_rows, model_label
+from truecurve.monitor.rows import csv_heading, csv_rows, row_ending
 
 _SYNC_SECONDS = 2.0
 
 
 class CsvLog:
-    """When the board, its model or its sensor file changes, the log carries on in NAME-2.csv, and so on."""
+    """When the board or its model, sensor file or trim changes, the log carries on in NAME-2.csv."""
 
     def __init__(self, path: StrPath, append: bool = False) -> None:
         self.path = self._first_path = Path(path)
@@ -61,8 +61,8 @@ class CsvLog:
         self._header = header
 
     def _continues(self, header: Header) -> bool:
-        """Whether the existing file has these columns, and ends in a whole row of this model."""
-        heading, ending = csv_heading(header).encode(), f",{model_label(header.model)}\n".encode()
+        """Whether the existing file has these columns, and ends in a whole row of this model and set-up."""
+        heading, ending = csv_heading(header).encode(), row_ending(header).encode()
         with open(self.path, "rb") as file:
             start = file.read(len(heading))
             file.seek(max(0, self._size() - len(ending)))

@@ -5,6 +5,7 @@ import functools
 import io
 import json
 import math
+import zlib
 from datetime import UTC, datetime
 
 from truecurve.monitor.events import Header, Reading, Readings
@@ -18,7 +19,9 @@ def csv_heading(header: Header) -> str:
     def ours(*columns: str) -> list[str]:
         return [f"_{column}" if column in names else column for column in columns]
 
-    return _csv_line(ours("host_time", "board_time", "sequence") + names + ours("status", "gap", "model"))
+    return _csv_line(
+        ours("host_time", "board_time", "sequence") + names + ours("status", "gap", "model", "setup")
+    )
 
 
 def csv_rows(readings: Readings) -> str:
@@ -27,7 +30,7 @@ def csv_rows(readings: Readings) -> str:
     if header.labels:
         formats[len(header.inputs)] = "%s"
     numbers = ",".join(formats)
-    layout = f"{_now()},%.6f,%d,{numbers},%s,%s,{model_label(header.model)}\n"
+    layout = f"{_now()},%.6f,%d,{numbers},%s,%s{row_ending(header)}"
     lines = []
     for row in readings.rows:
         values: list[float | str] = [*row.values]
@@ -46,7 +49,7 @@ def csv_rows(readings: Readings) -> str:
 
 
 def json_rows(readings: Readings) -> str:
-    header, now = readings.header, _now()
+    header, now, setup = readings.header, _now(), _setup_label(readings.header)
     inputs, outputs = (
         [channel.name for channel in header.inputs],
         [channel.name for channel in header.outputs],
@@ -66,6 +69,7 @@ def json_rows(readings: Readings) -> str:
             "lost": row.lost,
             "restarted": row.restarted,
             "model": model_label(header.model),
+            "setup": setup,
         }
         lines.append(json.dumps(record) + "\n")
     return "".join(lines)
@@ -77,6 +81,16 @@ def gap(row: Reading) -> str | int:
 
 def model_label(identity: int) -> str:
     return f"0x{identity:08x}"  # without the prefix, a spreadsheet takes 12e45678 for a number
+
+
+def row_ending(header: Header) -> str:
+    return f",{model_label(header.model)},{_setup_label(header)}\n"
+
+
+def _setup_label(header: Header) -> str:
+    """Stands for all but the model that decides a reading's value."""
+    trim = (header.trim.gains, header.trim.offsets) if header.trim else None
+    return f"0x{zlib.crc32(json.dumps([header.board, header.sensor, trim]).encode()):08x}"
 
 
 @functools.lru_cache(64)

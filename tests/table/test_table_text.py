@@ -129,6 +129,12 @@ def test_encodings(save, encoding, name):
     assert table.values.tolist() == VALUES
 
 
+@pytest.mark.parametrize(("encoding", "name"), [("cp1251", "Юж"), ("big5", "溫度")])
+def test_garbled_names_point_to_the_encoding(save, encoding, name):
+    with pytest.raises(TableError, match="--encoding"):
+        read_table(save(f"{name},v\n" + ROWS, encoding), [name, "v"])
+
+
 def test_names_find_their_columns_again(save):
     path = save("T (C),T (F),load,x [mm]\n,,kg,\n1,2,3,4\n")
     columns = read_table(path, ["T (F)", "Load", "4"]).columns

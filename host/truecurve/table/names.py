@@ -89,4 +89,6 @@ class Header:
         if not names:
             return f"The table has no header: choose columns by number, from 1 to {len(self.names)}."
         names.sort(key=lambda known: -difflib.SequenceMatcher(None, _loose(name), _loose(known)).ratio())
-        return f"The nearest are {', '.join(map(repr, names[:8]))}."
+        garbled = not name.isascii() and any(not known.isascii() or "\\x" in known for known in names)
+        advice = " If they are garbled, give the file's --encoding, such as cp1252 or gb18030." * garbled
+        return f"The nearest are {', '.join(map(repr, names[:8]))}.{advice}"

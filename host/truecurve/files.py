@@ -1,13 +1,16 @@
 """Whole-file reads and writes, with errors that name the file."""
 
+import contextlib
 import os
 from pathlib import Path
 
 from truecurve.errors import FileError
+from truecurve_formats.image import MAGIC
 
 StrPath = str | os.PathLike[str]
 
-_USERS_OWN = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xls", ".ods", ".toml", ".py")
+_RESULT_SUFFIXES = (".tcm", ".bin", ".h", ".hpp", ".html", ".htm")
+_RESULT_STARTS = (MAGIC, b"/* A sensor calibration exported by truecurve", b"<!DOCTYPE html>")
 
 
 def read_file(path: StrPath, max_bytes: int) -> bytes:
@@ -42,9 +45,19 @@ def replace_file(path: StrPath, content: bytes) -> None:
 
 
 def refuse_overwrite(target: StrPath, *sources: StrPath) -> None:
-    """Stop a command from writing its result over one of its own inputs, or over a table."""
+    """Stop a command from writing its result over one of its own inputs, or over a table or a log."""
     for source in sources:
         if Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
             raise FileError(f"{target} is also an input of this command. Choose another name for the output.")
-    if Path(target).suffix.lower() in _USERS_OWN and Path(target).is_file():
+    if Path(target).is_file() and not _is_result(Path(target)):
         raise FileError(f"{target} exists, and is not a file that this command makes. Choose another name.")
+
+
+def _is_result(path: Path) -> bool:
+    """Whether a file is empty, or is by its name or its content a model, a C header or a report."""
+    if path.suffix.lower() in _RESULT_SUFFIXES:
+        return True
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        start = file.read(64).lstrip()
+        return not start or start.startswith(_RESULT_STARTS)
+    return False

@@ -124,6 +124,24 @@ def test_a_mistake_gets_one_message_and_changes_no_file(run, bridge, bridge_mode
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export bridge.tcm --format c -o",
+        "export bridge.tcm --format bin -o",
+        f"{FIT} --report",
+    ],
+)
+def test_a_result_replaces_a_result_and_never_a_log(run, bridge, bridge_model, line):
+    bridge_model.save("bridge.tcm")
+    for name in ("overnight", "run.log", "run.jsonl"):
+        Path(name).write_text("host_time,u\n")
+        assert "Choose another name" in run(line, name, status=1).stderr
+        assert Path(name).read_text() == "host_time,u\n"
+    run(line, "result")
+    run(line, "result")
+
+
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_a_full_disk_is_a_clear_error(run, bridge_model):
     bridge_model.save("bridge.tcm")

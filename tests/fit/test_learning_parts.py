@@ -84,11 +84,13 @@ def test_refinement_gradient_matches_finite_differences():
 def test_polynomial_ratings_match_scikit_learn():
     rng, x, y = table(3, rows=60)
     folds = deal_folds(np.arange(60), y, 5, rng)
-    errors = rate_polynomials(Rows(x, y, np.arange(60), Loss()), folds, Transform(), Transform().axes(x))[0]
+    ratings = rate_polynomials(Rows(x, y, np.arange(60), Loss()), folds, Transform(), Transform().axes(x))
     for degree in (1, 2, 4):
         peer = make_pipeline(PolynomialFeatures(degree), LinearRegression())
         predicted = cross_val_predict(peer, x, y, cv=PredefinedSplit(folds))
-        np.testing.assert_allclose(errors[Recipe(Transform(), degree)], Loss().rms(y, predicted), rtol=1e-5)
+        np.testing.assert_allclose(
+            ratings[Recipe(Transform(), degree)].rmse, Loss().rms(y, predicted), rtol=1e-5
+        )
 
 
 def test_kfcm_takes_one_row_from_the_heart_of_each_cluster():

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from truecurve.dataset import Floats
 from truecurve.export.model_file import Packer
 from truecurve.export.quantise import Quantised, allowed_rounding, quantise_within
 from truecurve.learn.choose import Budget, Chooser
@@ -53,12 +54,18 @@ def learn(table: Table, budget: Budget, packer: Packer, seed: int, progress: Pro
     )
 
 
+def _validated_rmse(study: Study, recipe: Recipe) -> Floats:
+    """In the outputs' units whatever the loss, and 0 for a table too small to validate."""
+    y = study.split.checked_rows.y
+    return Loss().rms(y, study.held_out(recipe)) if study.table.can_validate else np.zeros(y.shape[1])
+
+
 def _level_notes(study: Study, recipe: Recipe) -> Iterator[str]:
     """For the column between whose levels the error is least certain."""
     if not study.table.can_validate:
         return
     data, rows = study.table.data, study.rows.sample(MOST_ROWS, np.random.default_rng(0))
-    validated = Loss().rms(study.split.checked_rows.y, study.held_out(recipe)) + 1e-4 * Loss().span(data.y)
+    validated = _validated_rmse(study, recipe) + 1e-4 * Loss().span(data.y)
     found = []
     for column, levels in itertools.islice(few_levels(rows), 3):
         errors = np.sqrt((study.course.teacher.members[0].between(rows, levels) ** 2).mean(axis=0))
@@ -75,9 +82,8 @@ def _level_notes(study: Study, recipe: Recipe) -> Iterator[str]:
 
 def _final(study: Study, recipe: Recipe) -> tuple[Quantised, list[str]]:
     """Fit all rows. If rounding costs more than it may, shrink the weights and try again."""
-    table, y = study.table, study.split.checked_rows.y
-    rmse = Loss().rms(y, study.held_out(recipe)) if table.can_validate else np.zeros(y.shape[1])
-    allowed = allowed_rounding(table.data.y, rmse, recipe.centres)
+    table = study.table
+    allowed = allowed_rounding(table.data.y, _validated_rmse(study, recipe), recipe.centres)
     aim = allowed / 1.15  # the probes are only a sample
     if study.course.monotony:  # on a flat stretch, rounding noise is all that can make the curve step back
         smooth = np.minimum(aim, _MONOTONE_ROUNDING * Loss().span(table.data.y))

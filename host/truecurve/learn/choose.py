@@ -10,7 +10,7 @@ from truecurve.dataset import Floats
 from truecurve.errors import FitError
 from truecurve.export.model_file import Packer
 from truecurve.learn import recipe as recipes
-from truecurve.learn.polynomial import rate_polynomials
+from truecurve.learn.polynomial import Rating, rate_polynomials
 from truecurve.learn.recipe import Recipe
 from truecurve.learn.study import Study
 from truecurve.learn.teacher import MOST_ROWS
@@ -39,7 +39,6 @@ class Chooser:
         self._slack = _KNEE if budget == Budget() else _BEST
         self._transform = study.course.transform
         self._axes = study.course.axes(self._transform)
-        self._unwieldy: set[Recipe] = set()
         self.estimates: dict[Recipe, Floats] = {}  # the RMSE expected of each size that was tried
 
     def choices(self) -> Iterator[Recipe]:
@@ -72,7 +71,7 @@ class Chooser:
         ratings = self._polynomials
         usable = list(filter(self._usable, ratings))
         among = usable if transform is None else [r for r in ratings if r.transform == transform]
-        scores = {r: self._study.score(np.hypot(ratings[r], 1e-7 * self._study.span)) for r in among}
+        scores = {r: self._study.score(np.hypot(ratings[r].rmse, 1e-7 * self._study.span)) for r in among}
         good = [r for r in among if scores[r] <= min(scores.values()) * (1.002 + 2 / len(self._study.rows))]
         return min(good, key=lambda r: (r.degree, len(r.transform.derived), scores[r]))
 
@@ -87,21 +86,19 @@ class Chooser:
         return len(self._study.rows) <= MOST_ROWS
 
     @cached_property
-    def _polynomials(self) -> dict[Recipe, Floats]:
+    def _polynomials(self) -> dict[Recipe, Rating]:
         study = self._study
         some = np.arange(0, len(study.rows), 1 + len(study.rows) // _MOST_ROWS_FOR_POLYNOMIALS)
-        ratings: dict[Recipe, Floats] = {}
+        ratings: dict[Recipe, Rating] = {}
         for transform in dict.fromkeys([self._plain, self._transform]):
             axes = study.course.axes(transform)
-            errors, unwieldy = rate_polynomials(study.rows[some], study.split.folds[some], transform, axes)
-            ratings |= errors
-            self._unwieldy |= unwieldy
+            ratings |= rate_polynomials(study.rows[some], study.split.folds[some], transform, axes)
         return ratings
 
     def _best(self) -> Recipe:
         """The distilled model is the incumbent, since on a small table the others often win by luck."""
         study, polynomial = self._study, self._best_polynomial()
-        if (self._polynomials[polynomial] <= 1e-6 * study.span).all():
+        if (self._polynomials[polynomial].rmse <= 1e-6 * study.span).all():
             return polynomial
         chosen = self._distilled() or polynomial
         # On a table that the teacher saw whole, the rows can teach more only where the teacher is the limit.
@@ -123,12 +120,13 @@ class Chooser:
         return chosen
 
     def _usable(self, polynomial: Recipe) -> bool:
-        return polynomial in self._polynomials and polynomial not in self._unwieldy and self._fits(polynomial)
+        rating = self._polynomials.get(polynomial)
+        return rating is not None and not rating.unwieldy and self._fits(polynomial)
 
     def _as_good(self, polynomial: Recipe, rival: Recipe) -> bool:
         """The lower its degree, the more benefit of the doubt it gets: above a cubic, none."""
         study, rows = self._study, len(self._study.rows)
-        if study.score(self._polynomials[polynomial]) > 2 * study.score(study.rmse(rival)) + 1:
+        if study.score(self._polynomials[polynomial].rmse) > 2 * study.score(study.rmse(rival)) + 1:
             return False
         ratio = (self._losses(polynomial).mean(axis=1) / self._losses(rival).mean(axis=1)).max()
         if polynomial.degree <= 2:

@@ -30,18 +30,17 @@ def calibration_points(data: Dataset) -> tuple[Ints, Ints]:
     unit = (data.x - data.x.min(axis=0)) / np.maximum(np.ptp(data.x, axis=0), 1e-300)
     repeats, in_sweep = _repeats(unit, equal_rows(data.y))
     groupings = [repeats, equal_rows(data.x)]
-    grouped = data.groups is not None and bool(np.ptp(data.groups))
-    if data.groups is not None and grouped:
-        groupings.append(equal_rows(data.groups[:, None]))
+    groups = None if data.groups is None or not np.ptp(data.groups) else equal_rows(data.groups[:, None])
+    if groups is not None:
+        groupings.append(groups)
     rows = np.arange(len(unit))
-    leaders = [np.unique(labels, return_index=True)[1][labels] for labels in groupings]
+    leaders = [_first_rows(labels) for labels in groupings]
     together = _components(len(unit), np.tile(rows, len(leaders)), np.concatenate(leaders))
-    if grouped and 2 * (together.max() + 1) <= groupings[-1].max() + 1:
+    if groups is not None and 2 * (together.max() + 1) <= groups.max() + 1:
         # Groups that repeat the same points, as runs do, would all merge. They are what the user asked about.
-        together, repeats = groupings[-1], equal_rows(np.column_stack([repeats, groupings[-1]]))
+        together, repeats = groups, equal_rows(np.column_stack([repeats, groups]))
     repeated = (np.bincount(repeats)[repeats] > 1) & ~in_sweep
-    firsts = np.unique(repeats, return_index=True)[1][repeats]
-    return together, np.where(repeated, firsts, rows) if repeated.mean() > 0.5 else rows
+    return together, np.where(repeated, _first_rows(repeats), rows) if repeated.mean() > 0.5 else rows
 
 
 def is_planned(x: Floats, y: Floats) -> bool:
@@ -103,6 +102,11 @@ def _repeats(unit: Floats, standard: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     wide = (high - low > _WIDEST_POINT)[chains]
     pieces = np.floor((unit - low[chains]) / _WIDEST_POINT * 2) * wide
     return equal_rows(np.column_stack([chains, pieces])), np.any(wide, axis=1)
+
+
+def _first_rows(labels: Ints) -> Ints:
+    """For each row, the first one with its label."""
+    return np.unique(labels, return_index=True)[1][labels]
 
 
 def _components(count: int, first: Ints, second: Ints) -> Ints:

@@ -22,7 +22,7 @@ def some_numbers(noun: str, numbers: Sequence[int], most: int = 8) -> str:
 
 
 def passed_over(lines: Sequence[int]) -> str:
-    return f"Passed over text that isn't part of the table: {some_numbers('line', lines)}."
+    return f"Passed over what isn't part of the table: {some_numbers('line', lines)}."
 
 
 def number_format(offset: float, step: float) -> str:

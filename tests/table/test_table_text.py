@@ -59,6 +59,23 @@ SAME = {
     "table above": "a,b\n1,2\n\n" + CLEAN,
     "totals": "n,u,v\n1,0.5,10\n2,-1.25,20\n3,3,1500\nMean,0.75,510\nMax,3,1500\n",
     "logger restart": "u,v\n0.5,10\nu,v\n-1.25,20\n#9,9\n3,1500\n\x1a",
+    "restart, doubled line ends": "u,v\n0.5,10\nu,v\n-1.25,20\n3,1500\n".replace("\n", "\r\r\n"),
+    "noise at the start": "\0\xff\0gar\0bage\n" + CLEAN,
+    "Arduino's time stamps": "".join(f"10:00:01.123 -> {line}\n" for line in CLEAN.splitlines()),
+    "Campbell, no units": "TOA5,CR1000\nn,u,v\nRN,,\n,Avg,Smp\n1,0.5,10\n2,-1.25,20\n3,3,1500\n",
+    "MATLAB's header": "% u v\n" + ROWS.replace(",", " "),
+    "R's row names": '"u"\t"v"\t"by"\n"1"\t0.5\t10\t"A"\n"2"\t-1.25\t20\t"A"\n"3"\t3\t1500\t"B"\n',
+    "R's row names, aligned": '"u" "v"\n"1" 0.5 10\n"2" -1.25 20\n"3" 3 1500\n',
+    "a column named #": "#  u  v\n1  0.5  10\n2  -1.25  20\n3  3  1500\n",
+    "units with digits": "u,v\n4-20 mA,10^-3 V\n" + ROWS,
+    "numbered names": "n,u,v\nblank,0.5,10\n#1,-1.25,20\n#2,3,1500\nMean,0.75,510\n",
+    "a row struck out": "n,u,v\n1,0.5,10\n#2,7,7\n3,-1.25,20\n4,3,1500\n",
+    "a total under an index": ",u,v\n0,0.5,10\n1,-1.25,20\n2,3,1500\nTotal,2.25,1530\n",
+    "a total named on the right": "u,v,note\n0.5,10,\n-1.25,20,\n3,1500,\n0.75,510,Mean\n0.2,8,SD\n",
+    "a word among numbered rows": "n,u,v\n1,0.5,10\n2,-1.25,20\n3,3,1500\n\nPendiente,0.75,510\n",
+    "every row is an average": "mode,u,v\navg,0.5,10\navg,-1.25,20\navg,3,1500\n",
+    "check points below": CLEAN + "\nu check,v check\n" + ROWS,
+    "an unlike table below": CLEAN + "\nroom heat,air damp\n21.5,45\n21.7,44\n",
 }
 
 
@@ -95,6 +112,20 @@ REFUSED = {
     "u;v\n0,5;1\n1.234;2\n": "'1.234' is ambiguous",
     "u,volts,zzz\n1,2,3\n": "no column 'v'. The nearest are 'volts'",
     "u,v,v\n1,2,3\n": "'v' matches the columns #2 .* and #3",
+    CLEAN + "\nZeroed here, then went on\n4,5\n": "Line 6 is not data, yet line 7",
+    CLEAN + "\nPaused,cable moved\n" + ROWS: "Line 6 is not data.*look like more.*--lines",
+    (CLEAN + "\nSensor restarted\n" + ROWS).replace(",", " "): "Line 6 is not data.*look like more",
+    "n,u,v\n1,2,3\n\nDescending,by hand,\n1,4,5\n": "Line 4 is not data, yet line 5",
+    CLEAN + "#¡DIV/0!,7\n": "Line 5, column 'u'",
+    CLEAN + "#GETTING_DATA,7\n": "Line 5, column 'u'",
+    "firmware;u;v\n2.1;1,001;0\n2.1;1,251;1\n": "'1,001' is ambiguous",
+    "channels\tu\tv\n1,2\t1.001\t0\n1,2\t1.251\t1\n": "'1.001' is ambiguous",
+    "u;v\n50;1\n1.050;2\n": "'1.050' is ambiguous",
+    "u\tv\n-950\t1\n1.051\t2\n": "'1.051' is ambiguous",
+    "u\tv\tby\n1\t5\t6\tA\n2\t7\t8\tA\n3\t9\t9\tB\n": "one more cell than the header",
+    'by,u,v\n",1,2\n",3,4\n': "Line 2 opens a quote",
+    'u\tv\tby\n1\t2\t"\n3\t4\t"\n': "Line 2 opens a quote",
+    "u,v\n1,5%\n2,6%\n": "table.csv: Line 2.*any unit in the header",
     ROWS: "no header",
     "u,v\n": "no rows",
     "": "empty",
@@ -150,6 +181,25 @@ def test_columns_by_number(save):
     assert table.columns == (Column("column 1"), Column("column 2"))
     path = save("A title of four\nair 20.0 1 lamp\n5 6 7 8\n")
     assert read_table(path, ["20", "1", "#1"]).values.tolist() == [[6, 7, 5]]
+
+
+def test_labels_by_number_take_the_headers_name(save):
+    data = read_dataset(save("u,state\n1,good\n2,worn\n"), ["#1"], ["#2"], classify=True)
+    assert data.inputs + data.outputs == (Column("u"), Column("state"))
+
+
+def test_no_row_of_numbers_goes_unreported(save):
+    table = read_table(save("u;v;t\n1;2;20\n#3;4;20\n#NV;6;20\n7;8;20\n9;1"), ["u", "v"])
+    np.testing.assert_array_equal(table.values, [[1, 2], [np.nan, 6], [7, 8], [9, np.nan]])
+    assert table.ignored_lines == (3,)
+
+
+@pytest.mark.parametrize(
+    ("ending", "last"), [("Total,5,6,7\n", [1, 2]), (",5,6,mean\n", [1, 2]), ("0,5,6", [5, np.nan])]
+)
+def test_the_end_of_a_long_table_gets_the_same_care(save, ending, last):
+    table = read_table(save(",u,v,t\n" + "0,1,2,20\n" * LONG + ending), ["u", "v"])
+    np.testing.assert_array_equal(table.values[-1], last)
 
 
 def test_guarded_names_read_back(save):
@@ -225,6 +275,8 @@ def test_limits(save, tmp_path):
         read_table(save("u\n" + "1\n" * MAX_LINES), ["u"])
     with pytest.raises(TableError, match="A line is longer"):
         read_table(save("u," * 1_000_000), ["u"])
+    with pytest.raises(TableError, match="16,384 columns"):
+        read_table(save("u" + ",a" * 20_000 + "\n1\n"), ["u"])
     with pytest.raises(TableError, match="64 inputs"):
         read_dataset(save(CLEAN), ["u"] * 65, ["v"])
     with pytest.raises(FileError, match="Can't read"):

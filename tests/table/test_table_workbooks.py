@@ -93,6 +93,7 @@ def test_workbooks_that_expand_hugely_are_refused(tmp_path):
     book.active["A1"], book.active["XFD1048576"] = "u", 1
     book.save(tmp_path / "corners.xlsx")
     write_ods(tmp_path / "repeats.ods", {"A": [[1] * 60]}, 'table:number-rows-repeated="1000000"')
-    for name in ("corners.xlsx", "repeats.ods"):
+    write_ods(tmp_path / "vast.ods", {"A": [[1] * 600]}, 'table:number-rows-repeated="1000000"')
+    for name in ("corners.xlsx", "repeats.ods", "vast.ods"):
         with pytest.raises(TableError, match="limits"):
             read_table(tmp_path / name, ["u"])

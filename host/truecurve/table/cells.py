@@ -1,5 +1,6 @@
 """Splits lines into cells."""
 
+import bisect
 import csv
 import itertools
 import re
@@ -27,8 +28,7 @@ class Splitter:
         return self.separator in _ALIGNED
 
     def under(self, header: str) -> "Splitter":
-        if not self.aligned:
-            return self
+        """An aligned splitter that knows where the header's names stand."""
         return Splitter(self.separator, tuple(m.span() for m in _ALIGNED[self.separator].finditer(header)))
 
     def split(self, line: str) -> list[str]:
@@ -51,7 +51,7 @@ class Splitter:
                     cells, taken = next(reader), reader.line_num
                 except csv.Error as error:
                     raise TableError(f"Line {number} opens a quote that is never closed.") from error
-            yield number, [cell.strip(None if taken == 1 else " \t") for cell in cells]
+            yield number, [cell.strip(None if taken == 1 else " ") for cell in cells]
             number += taken
 
     def _split_aligned(self, line: str) -> list[str]:
@@ -61,8 +61,12 @@ class Splitter:
                 return [cell.strip('"') for cell in cells]
         found = list(own.finditer(line))
         # With blank cells, only its place under a name shows which column a value is in.
-        places = [[i for i, (a, b) in enumerate(self.spans) if m.start() < b and a < m.end()] for m in found]
+        places = [self._names_above(*match.span()) for match in found]
         placed = {place[0]: m[0] for place, m in zip(places, found, strict=True) if len(place) == 1}
         if self.spans and len(placed) == len(found) and "  " in line:
             return [placed.get(index, "").strip('"') for index in range(len(self.spans))]
         return [m[0].strip('"') for m in found]
+
+    def _names_above(self, start: int, end: int) -> range:
+        first = bisect.bisect_right(self.spans, start, key=lambda span: span[1])
+        return range(first, bisect.bisect_left(self.spans, end, key=lambda span: span[0]))

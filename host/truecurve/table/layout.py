@@ -11,8 +11,10 @@ from truecurve.table import numerals
 from truecurve.table.cells import Row, Splitter
 from truecurve.table.names import Header, position
 from truecurve.table.numerals import NO_VALUE, Notation, is_number
+from truecurve.table.options import MAX_COLUMNS
 
 _LETTER = re.compile(r"[^\d\s.,;|+\-eE]|(?<![\d.])[eE]")
+_USUAL_MARK = {";": ",", ",": "."}  # by the separator
 
 
 @dataclass(frozen=True)
@@ -21,21 +23,30 @@ class Layout:
     header: Header
     start: int  # the first line below the header
     sample: list[list[str]]  # the first rows from there on
+    unplaced: bool = False  # the header lacks one name, which may be the first or the last
+
+    @property
+    def names(self) -> list[str]:
+        names = self.header.names
+        return names if any(names) else [f"column {index + 1}" for index in range(len(names))]
 
     def cells(self, index: int) -> list[str]:
         return [row[index] for row in self.sample if index < len(row) and not row[0].startswith("#")]
 
     def notations(self, indexes: Sequence[int]) -> list[Notation]:
-        columns = [self.cells(index) for index in indexes]
+        columns, separator = [self.cells(index) for index in indexes], self.splitter.separator
+        used = [cell for cells in columns for cell in cells]
+        mark = numerals.shown_mark(used)
         if not any("," in cell for row in self.sample for cell in row):
-            doubts = filter(None, map(numerals.doubtful_thousand, columns))
-            # Semicolons come from places where a point may well mark thousands.
-            if self.splitter.separator != ";" or not (doubt := next(doubts, None)):
-                return [Notation("." if any("." in cell for cell in cells) else None) for cells in columns]
-            if not numerals.shown_mark(cell for row in self.sample for cell in row):
+            for cells in columns if mark is None and separator in ";\t" else ():
+                if doubt := numerals.doubtful_thousand(cells, wary=separator == ";"):
+                    raise numerals.ambiguity(doubt)
+            return [Notation("." if any("." in cell for cell in cells) else None) for cells in columns]
+        if mark is None and (mark := numerals.shown_mark(cell for row in self.sample for cell in row)):
+            # A version or a date in a spare column must not turn decimals into thousands by itself.
+            doubt = numerals.possible_thousand(used, "," if mark == "." else ".")
+            if doubt and mark != _USUAL_MARK.get(separator):
                 raise numerals.ambiguity(doubt)
-        mark = numerals.shown_mark(cell for cells in columns for cell in cells)
-        mark = mark or numerals.shown_mark(cell for row in self.sample for cell in row)
         return [numerals.column_notation(cells, mark) for cells in columns]
 
 
@@ -61,12 +72,29 @@ def _rows(splitter: Splitter, lines: list[str], first: int) -> list[Row]:
 
 
 def _layout(head: list[str], first: int, splitter: Splitter, line: int, start: int) -> Layout:
-    lines = head[line - first : start - first]
-    lines[0] = re.sub(r"^#(?= |[^\W\d])", " ", lines[0])  # numpy and gnuplot put the header in a comment
-    header = Header(next(splitter.rows(lines, line))[1])
-    splitter = splitter.under(lines[0])
-    sample = [cells for _, cells in _rows(splitter, head[start - first :], start) if any(cells)]
-    return Layout(splitter, header, start, sample)
+    def rows_below(splitter: Splitter) -> list[list[str]]:
+        return [cells for _, cells in _rows(splitter, head[start - first :], start) if any(cells)]
+
+    lines, sample = head[line - first : start - first], rows_below(splitter)
+    numbered = [row for row in sample if any(map(is_number, row)) and not row[0].startswith("#")]
+    # numpy, gnuplot and MATLAB put the header in a comment. But a column may be named # as well.
+    if not splitter.aligned:
+        lines[0] = re.sub(r"^#(?= |[^\W\d])", " ", lines[0])
+    elif lines[0][:2] not in ("# ", "% ") or len(splitter.split(lines[0])) not in map(len, numbered[:1]):
+        lines[0] = re.sub(r"^#(?= |[^\W\d])|^% ", lambda mark: " " * len(mark[0]), lines[0])
+    names = next(splitter.rows(lines, line))[1]
+    if len(names) > MAX_COLUMNS:
+        raise TableError(f"Line {line} has more than the limit of {MAX_COLUMNS:,} columns.")
+    if len(numbered) > 1 and all(len(row) == len(names) + 1 and row[-1] for row in numbered):
+        # R's write.table gives its row names no cell in the header.
+        if all(text.startswith('"') for text in head[line - first :] if text):
+            return Layout(splitter, Header(["", *names]), start, sample)
+        if len(numbered) > 2 and all(row[0] == str(number) for number, row in enumerate(numbered, 1)):
+            return Layout(splitter, Header(names), start, sample, unplaced=not splitter.aligned)
+    if splitter.aligned:
+        splitter = splitter.under(lines[0])
+        sample = rows_below(splitter)
+    return Layout(splitter, Header(names), start, sample)
 
 
 def _by_names(head: list[str], first: int, splitter: Splitter, names: Sequence[str]) -> Iterator[Layout]:

@@ -11,7 +11,8 @@ from truecurve.table.numerals import is_number
 from truecurve.text import csv_text, printable
 
 _UNIT = re.compile(
-    r"(.*[^\s_])[\s_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[([^\[\]]*)\]|\uff08([^\uff08]*)\uff09)", re.S
+    r"(.*[^\s_])[\s_]*(?:\(((?:[^()]|\([^()]*\))*)\)|\[((?:[^\[\]]|\[[^\[\]]*\])*)\]|\uff08([^\uff08]*)\uff09)",
+    re.S,
 )
 _POSITION = re.compile(r"(?:#|column )?([1-9][0-9]{0,5})")
 _LONGEST_NAME = 300

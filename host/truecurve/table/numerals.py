@@ -10,6 +10,7 @@ from truecurve.table.options import DecimalMark
 
 NO_VALUE = frozenset(
     {"", "-", "--", "---", "–", "—", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
+    | {"#nv", "#n/d", "#n/b", "#i/t"}  # #N/A in other languages' spreadsheets
 )
 
 _SIGNS = str.maketrans("−–\uff0d\uff0b\uff0e\uff0c\u00a0\u2009\u202f\u2019'", "---+.,     ")
@@ -23,7 +24,7 @@ _TWO_READINGS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _START = re.compile(r"[-+−–(<>~]?\s?[.,]?\d")
 
 
-def _readings(text: str) -> dict[str, float]:
+def readings(text: str) -> dict[str, float]:
     """The text's value under each decimal mark that gives it one."""
     text = text.translate(_SIGNS).strip()
     return {
@@ -34,7 +35,7 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def is_number(text: str) -> bool:
-    return bool(_PLAIN["."].fullmatch(text) or _readings(text))
+    return bool(_PLAIN["."].fullmatch(text) or readings(text))
 
 
 def starts_like_number(text: str) -> bool:
@@ -52,28 +53,28 @@ class Notation:
         if self.mark != "," and _PLAIN["."].fullmatch(text):
             value = float(text)
         else:
-            value = self._choose(text, _readings(text))
+            value = self._choose(text, readings(text))
         if not math.isfinite(value):
             raise TableError(f"{text!r} is too large a number.")
         return value
 
-    def _choose(self, text: str, readings: dict[str, float]) -> float:
-        if not readings:
+    def _choose(self, text: str, values: dict[str, float]) -> float:
+        if not values:
             raise TableError(f"{text[:60]!r} is not a number.")
-        if len(set(readings.values())) > 1 and not self.thousands:
+        if len(set(values.values())) > 1 and not self.thousands:
             written = "." if "." in text.translate(_SIGNS) else ","
             if written != (self.mark or "."):
                 raise ambiguity(text)
-            return readings[written]
+            return values[written]
         if self.mark is None:
-            return next(iter(readings.values()))
-        if self.mark not in readings:
+            return next(iter(values.values()))
+        if self.mark not in values:
             raise TableError(f"{text!r} doesn't suit the decimal mark {self.mark!r} (see --decimal).")
-        return readings[self.mark]
+        return values[self.mark]
 
 
 def ambiguity(text: str) -> TableError:
-    choices = (f"{value:g} with --decimal '{mark}'" for mark, value in _readings(text).items())
+    choices = (f"{value:g} with --decimal '{mark}'" for mark, value in readings(text).items())
     return TableError(f"{text!r} is ambiguous: it is {' and '.join(choices)}.")
 
 
@@ -84,7 +85,7 @@ def parse_number(text: str, decimal: DecimalMark | None = None) -> float:
 
 def shown_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark of most of the cells that can be read in one way only."""
-    marks = [mark for readings in map(_readings, cells) if len(readings) == 1 for mark in readings]
+    marks = [mark for values in map(readings, cells) if len(values) == 1 for mark in values]
     return max(".,", key=marks.count) if marks else None
 
 
@@ -95,11 +96,20 @@ def column_notation(cells: Sequence[str], table_mark: str | None) -> Notation:
         return Notation(table_mark, thousands=table_mark is not None)
     # Among 0,5 and 2,5, a lone 1.234 is as likely a slip as a thousand, unless 1.234,5 is there too.
     separator = "," if mark == "." else "."
-    return Notation(mark, any(separator in cell and set(_readings(cell)) == {mark} for cell in cells))
+    return Notation(mark, any(separator in cell and set(readings(cell)) == {mark} for cell in cells))
 
 
-def doubtful_thousand(cells: Sequence[str]) -> str | None:
-    """The 1.200 of a column that also holds a 950."""
-    if any(len(cell) == 3 and cell.isdigit() for cell in cells):
-        return next(filter(_TWO_READINGS.fullmatch, cells), None)
-    return None
+def possible_thousand(cells: Iterable[str], separator: str) -> str | None:
+    """A cell such as 1.200, whose one `separator` may mark the decimals or the thousands."""
+    return next((cell for cell in cells if separator in cell and _TWO_READINGS.fullmatch(cell)), None)
+
+
+def doubtful_thousand(cells: Sequence[str], wary: bool) -> str | None:
+    """The 1.200 of a column that also holds a 950 or, if `wary`, any whole number.
+
+    A program that writes 1.200 for a decimal would write 50.000 as well.
+    """
+    whole = [digits for cell in cells if (digits := cell.lstrip("+-−")).isdigit()]
+    if any(len(digits) == 3 for digits in whole):
+        return possible_thousand(cells, ".")
+    return possible_thousand((cell for cell in cells if cell.endswith("0")), ".") if wary and whole else None

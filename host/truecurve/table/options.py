@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+MAX_COLUMNS = 16_384
 MAX_LINES = 2_000_000
 MAX_BYTES = 2_000_000_000
 MAX_LINE_LENGTH = 1_000_000

@@ -10,7 +10,7 @@ from truecurve.errors import TableError
 from truecurve.files import StrPath
 from truecurve.table.body import Body
 from truecurve.table.layout import Layout, find_layout
-from truecurve.table.names import Header
+from truecurve.table.names import Header, position
 from truecurve.table.numerals import Notation, column_notation
 from truecurve.table.options import MAX_VALUES, TableOptions
 from truecurve.table.source import Sheet, open_source
@@ -55,7 +55,7 @@ def read_table(
     tables = _read_file(path, _Wanted(numeric, text, optional, optional_numeric), options)
     if len(tables) > 1:
         names = ", ".join(map(repr, tables))
-        raise TableError(f"The sheets {names} all have these columns. Choose one with --sheet.")
+        raise TableError(f"{path}: The sheets {names} all have these columns. Choose one with --sheet.")
     return _succeeded(*tables.values())
 
 
@@ -83,7 +83,7 @@ def _read_file(path: StrPath, wanted: _Wanted, options: TableOptions) -> dict[st
         return {
             name: dataclasses.replace(table, sha256=sha256, reading=given)
             if isinstance(table, Table)
-            else table
+            else TableError(f"{path}: {table}")
             for name, table in _read_sheets(source.sheets, wanted, options)
         }
 
@@ -129,6 +129,8 @@ def _read_sheets(
             result: Table | TableError = _read(sheet, layout, *wanted.under(layout.header), options)
         except TableError as error:
             result = error if sheet.name is None else TableError(f"Sheet {sheet.name!r}: {error}")
+            if sheet.has_nuls and not (layout and any(name in layout.header.names for name in needed)):
+                result = TableError("It is neither text nor a workbook. If it is text, name its --encoding.")
         held = sum(bool(layout.header.matches(name)) for name in needed) if layout else 0
         if held == len(needed):
             yield sheet.name, result
@@ -143,6 +145,11 @@ def _read(
     sheet: Sheet, layout: Layout, numeric: Sequence[str], text: Sequence[str], options: TableOptions
 ) -> Table:
     indexes = [layout.header.find(name) for name in numeric]
+    if layout.unplaced:
+        raise TableError(
+            "Every row has one more cell than the header, so the first may be a row number, as R writes it. "
+            "Add the missing name to the header."
+        )
     for place, index in enumerate(indexes):
         if index in indexes[:place]:
             earlier = numeric[indexes.index(index)]
@@ -162,14 +169,14 @@ def _read(
         if not body.add_plain(lines, block, first):
             for row in layout.splitter.rows(lines, first, sheet.lines()):
                 body.add(*row)
-    if not body.lines:
-        raise TableError("There are no rows of numbers below the header.")
+    values = body.finish(sheet.unended_line)
     return Table(
-        columns=tuple(map(layout.header.column, numeric, body.units)),
-        values=np.frombuffer(body.values).reshape(len(body.lines), len(indexes)),
+        columns=tuple(map(layout.header.column, numeric, body.asides.units)),
+        values=values,
         texts=dict(zip(text, map(tuple, body.texts), strict=True)),
+        text_names={name: layout.header.column(name, "").name for name in text if position(name) is not None},
         lines=np.frombuffer(body.lines, np.int64),
         sha256="",
         comments=sheet.comments,
-        ignored_lines=tuple(body.ignored),
+        ignored_lines=tuple(body.asides.ignored),
     )

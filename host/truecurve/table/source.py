@@ -22,6 +22,7 @@ _HEAD_LINES = 500
 _BLOCK = 1 << 16
 # A table has too few words to tell more encodings apart; --encoding takes any other.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+_ARDUINO_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.M)  # as its serial monitor adds to each line
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -33,6 +34,7 @@ class Sheet:
         self.separators = SEPARATORS if name is None else ("\t",)
         self.first, self._last = options.lines
         self.next_line = 1
+        self.unended_line: int | None = None  # the last, once it is read, if it has no line end
         self._stream = stream
         top = self._take(_HEAD_LINES)
         self.comments = tuple(map(_comment, itertools.takewhile(_is_comment, filter(None, top))))
@@ -40,8 +42,7 @@ class Sheet:
             pass
         self.head = top[self.first - 1 :]
         self.head += self._take(_HEAD_LINES - len(self.head))
-        if any("\0" in line.strip("\0") for line in self.head[:10]):
-            raise TableError("It is neither text nor a workbook. If it is text, name its --encoding.")
+        self.has_nuls = any("\0" in line.strip("\0") for line in self.head[:10])
 
     def _take(self, count: int) -> list[str]:
         lines, size = [], 0
@@ -59,19 +60,28 @@ class Sheet:
 
     def lines(self) -> Iterator[str]:
         while self.next_line <= self._last and (line := self._finish_line()):
+            if not line.endswith("\n"):
+                self.unended_line = self.next_line
             self.next_line += 1
-            yield line.removesuffix("\n")
+            yield _unstamped(line.removesuffix("\n"))
 
     def blocks(self) -> Iterator[tuple[int, list[str], str]]:
         """Runs of whole lines: the first one's number, the lines, and the same as one text."""
         while (first := self.next_line) <= self._last and (block := self._stream.read(_BLOCK)):
-            block = (block + self._finish_line()).removesuffix("\n")
+            block += self._finish_line()
+            if not block.endswith("\n"):
+                self.unended_line = first + block.count("\n")
+            block = _unstamped(block.removesuffix("\n"))
             lines = block.split("\n")
             if first + len(lines) - 1 > self._last:
                 lines = lines[: self._last - first + 1]
                 block = "\n".join(lines)
             self.next_line += len(lines)
             yield first, lines, block
+
+
+def _unstamped(text: str) -> str:
+    return _ARDUINO_STAMP.sub("", text) if " -> " in text else text
 
 
 def _is_comment(line: str) -> bool:

@@ -15,6 +15,7 @@ class Table:
     columns: tuple[Column, ...]  # the numeric columns, in the order asked for
     values: Floats  # rows x columns, NaN where missing
     texts: Mapping[str, tuple[str, ...]]  # by the name asked for; "" where missing
+    text_names: Mapping[str, str]  # the header's name for each text column that was asked for by number
     lines: Ints  # each row's line in the file, counted from 1
     sha256: str
     comments: tuple[str, ...]  # the leading `#` lines, without the `#`
@@ -46,7 +47,11 @@ def to_dataset(
     kept = chosen[complete]
     if not len(kept):
         names = [column.name for column in table.columns] + [name for name in (label, group) if name]
-        raise TableError(f"No row has a value in every one of the columns {', '.join(names)}.")
+        advice = " If a program wrote formulas there, open and save the workbook to store their results."
+        empty = np.isnan(table.values).all(axis=0).any()
+        raise TableError(
+            f"No row has a value in every one of the columns {', '.join(names)}.{advice * bool(empty)}"
+        )
     values = table.values if rows is None and complete.all() else table.values[kept]
     data = Dataset(
         inputs=table.columns[:input_count],
@@ -64,4 +69,5 @@ def to_dataset(
     if label is None:
         return data
     classes, indexes = number_labels([table.texts[label][row] for row in kept.tolist()])
-    return replace(data, outputs=(Column(label),), y=indexes[:, None].astype(float), classes=classes)
+    column = Column(table.text_names.get(label, label))
+    return replace(data, outputs=(column,), y=indexes[:, None].astype(float), classes=classes)

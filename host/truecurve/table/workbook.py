@@ -25,33 +25,35 @@ from truecurve.table.options import (
 
 _TOO_LARGE = (
     f"The workbook expands past the limits of {MAX_WORKBOOK_CELLS:,} cells and {MAX_WORKBOOK_BYTES:,} bytes. "
-    "Save the table as CSV."
+    "Save the table as CSV, or name its --sheet if another one is the large one."
 )
 
 
 def sheets_as_text(file: IO[bytes], options: TableOptions) -> Iterator[tuple[str, IO[str]]]:
     """The chosen sheet, or else each visible one, as tab-separated text with a line for each row."""
-    size = file.seek(0, 2)
+    size, copy_name = file.seek(0, 2), "workbook"
     try:
         if zipfile.is_zipfile(file):
             with zipfile.ZipFile(file) as archive:
                 size = max(size, sum(member.file_size for member in archive.infolist()))
+                # With no suffix to go by, the parser hides why an ods failed.
+                copy_name += ".ods" * ("content.xml" in archive.namelist())
     except (zipfile.BadZipFile, NotImplementedError) as error:
         raise TableError(f"The workbook is damaged: {error}.") from error
     if size > MAX_WORKBOOK_BYTES:
         raise TableError(_TOO_LARGE)
     with tempfile.TemporaryDirectory() as folder:
         file.seek(0)
-        with open(Path(folder, "workbook"), "wb") as copy:
+        with open(Path(folder, copy_name), "wb") as copy:
             shutil.copyfileobj(file, copy)
-        for number, name in enumerate(_convert(folder, size, options)):
+        for number, name in enumerate(_convert(Path(folder, copy_name), size, options)):
             with open(Path(folder, str(number)), encoding="utf-8") as stream:
                 yield name, stream
 
 
-def _convert(folder: str, size: int, options: TableOptions) -> list[str]:
+def _convert(path: Path, size: int, options: TableOptions) -> list[str]:
     job = {
-        "folder": folder,
+        "path": str(path),
         "sheet": options.sheet,
         "decimal": options.decimal or ".",
         "max_rows": MAX_LINES,

@@ -21,10 +21,9 @@ def _text(cell: object, decimal: str) -> str:
 
 
 def convert(
-    folder: str, sheet: str | None, decimal: str, max_rows: int, max_cells: int, max_bytes: int
+    path: str, sheet: str | None, decimal: str, max_rows: int, max_cells: int, max_bytes: int
 ) -> list[str] | str:
-    with open(Path(folder, "workbook"), "rb") as file:
-        book = calamine.load_workbook(file)
+    book = calamine.load_workbook(path)
     sheets = [entry for entry in book.sheets_metadata if entry.typ == calamine.SheetTypeEnum.WorkSheet]
     names = [entry.name for entry in sheets if entry.visible == calamine.SheetVisibleEnum.Visible]
     if sheet is not None:
@@ -39,7 +38,7 @@ def convert(
         max_cells -= (last_row + 1) * (last_column + 1)
         if max_cells < 0 or last_row >= max_rows:
             raise MemoryError
-        with open(Path(folder, str(number)), "w", encoding="utf-8", newline="") as out:
+        with open(Path(path).with_name(str(number)), "w", encoding="utf-8", newline="") as out:
             writer = csv.writer(out, delimiter="\t", lineterminator="\n")
             for row in cells.iter_rows(preserve_errors=True) if cells.end else ():
                 margin = [""] * (last_column + 1 - len(row))

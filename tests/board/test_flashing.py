@@ -208,3 +208,37 @@ def test_the_demo_ends_by_itself_and_tracks_the_truth():
     for _, _, _, x, y, true_x, true_y, status in rows:
         assert (float(x), float(y)) == pytest.approx((float(true_x), float(true_y)), abs=1e-3)
         assert status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("to_board", "clean", "flipped"),
+    [
+        (False, b"SETPOINT = 1234", b"SETPOINT = 1235"),
+        (False, b"b'SETPOINT", b"b&SETPOINT"),
+        (False, b"['", b"['a"),
+        (True, b"partial', 'main.py')", b"partial', 'mail.py')"),
+    ],
+)
+def test_a_flipped_bit_in_an_update_loses_nothing(
+    virtual_board, bridge_model, other_bridge_model, bridge_sensor, monkeypatch, to_board, clean, flipped
+):
+    flash(bridge_model, bridge_sensor, virtual_board.port)
+    main_py = virtual_board.folder / "main.py"
+    main_py.write_bytes(b"SETPOINT = 1234\n" + main_py.read_bytes())
+    old, execute, follow = files(virtual_board), Firmware.execute, link._Transport.follow
+
+    def noisy_execute(firmware, code, name):
+        execute(firmware, code.replace(clean, flipped), name)
+
+    def noisy_follow(*arguments, **keywords):
+        output, traceback = follow(*arguments, **keywords)
+        return output.replace(clean, flipped), traceback
+
+    if to_board:
+        monkeypatch.setattr(Firmware, "execute", noisy_execute)
+    else:
+        monkeypatch.setattr(link._Transport, "follow", noisy_follow)
+    with pytest.raises(BoardError, match="Check the cable and try again"):
+        flash(other_bridge_model, bridge_sensor, virtual_board.port)
+    assert old.items() <= files(virtual_board).items()
+    assert streaming(virtual_board).model == bridge_model.image.id

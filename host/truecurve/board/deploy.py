@@ -95,7 +95,7 @@ def flash(
             if main != old_main:
                 store.prepare("main.py", main)
         if main != old_main:
-            store.commit("main.py")
+            store.commit("main.py", main)
             written += 1
         store.sweep(lambda path: path.encode() in main)
         progress("Starting")

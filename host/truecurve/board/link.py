@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import hashlib
 import struct
 import threading
 import time
@@ -159,11 +160,13 @@ class Link:
 
     def evaluate(self, expression: str) -> Any:
         """The value of an expression whose repr is a literal."""
-        printed = self.run(f"print(repr({expression}))").decode(errors="replace").strip()
-        try:
-            return ast.literal_eval(printed.rpartition("\n")[2])
-        except (ValueError, SyntaxError) as error:
-            raise BoardError(f"The board at {self.name} gave a garbled answer. Try again.") from error
+        # The raw REPL has no checksum of its own, and a UART can flip a bit.
+        printed = self.run(f"(lambda text: print(text, sum(text.encode())))(repr({expression}))")
+        text, _, checksum = printed.strip().rpartition(b"\n")[2].rpartition(b" ")
+        if checksum != b"%d" % sum(text):
+            raise self._garbled()
+        with self._local_errors():
+            return ast.literal_eval(text.decode())
 
     def feed(self, function: str, content: bytes) -> None:
         """Call a function on the board with each chunk of `content`."""
@@ -172,11 +175,17 @@ class Link:
 
     def read_file(self, path: str) -> bytes:
         with self._local_errors():
-            return bytes(self._transport.fs_readfile(path, _CHUNK_BYTES))
+            content = bytes(self._transport.fs_readfile(path, _CHUNK_BYTES))
+        if hashlib.sha256(content).digest() != self.sha256(path):
+            raise self._garbled()
+        return content
 
     def sha256(self, path: str) -> bytes:
         with self._local_errors():
             return bytes(self._transport.fs_hashfile(path, "sha256"))
+
+    def _garbled(self) -> BoardError:
+        return BoardError(f"The board at {self.name} gave a garbled answer. Check the cable and try again.")
 
     def _wait_for(self, ending: bytes, seconds: float) -> bool:
         self._port.timeout = seconds
@@ -213,6 +222,8 @@ class Link:
             raise RemoteError(error.error_output) from error
         except (TransportError, OSError, struct.error) as error:
             raise LostBoardError(f"Lost the board at {self.name} ({error}). Check the cable.") from error
+        except (ValueError, SyntaxError, TypeError) as error:  # answers are parsed as Python literals
+            raise self._garbled() from error
 
 
 @contextlib.contextmanager

@@ -64,7 +64,7 @@ class Store:
         if self.holds(path, content):
             return False
         self.prepare(path, content)
-        self.commit(path)
+        self.commit(path, content)
         return True
 
     def prepare(self, path: str, content: bytes) -> None:
@@ -80,8 +80,10 @@ class Store:
         if not self.holds(_PARTIAL, content):
             raise BoardError(f"{path} did not arrive intact. Check the cable and the board's free space.")
 
-    def commit(self, path: str) -> None:
+    def commit(self, path: str, content: bytes) -> None:
         self._link.run(f"os.rename({_PARTIAL!r}, {path!r})\nif hasattr(os, 'sync'): os.sync()")
+        if not self.holds(path, content):
+            raise BoardError(f"{path} was not put in place. Check the cable and try again.")
 
     def remove(self, path: str) -> bool:
         """Return whether it was there."""

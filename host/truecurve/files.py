@@ -3,14 +3,19 @@
 import contextlib
 import os
 from pathlib import Path
+from typing import Literal
 
 from truecurve.errors import FileError
 from truecurve_formats.image import MAGIC
 
 StrPath = str | os.PathLike[str]
+Result = Literal["model", "C header", "report"]
 
-_RESULT_SUFFIXES = (".tcm", ".bin", ".h", ".hpp", ".html", ".htm")
-_RESULT_STARTS = (MAGIC, b"/* A sensor calibration exported by truecurve", b"<!DOCTYPE html>")
+_RESULTS: dict[Result, tuple[tuple[str, ...], bytes]] = {
+    "model": ((".tcm", ".bin"), MAGIC),
+    "C header": ((".h", ".hpp"), b"/* A sensor calibration exported by truecurve"),
+    "report": ((".html", ".htm"), b"<!DOCTYPE html>"),
+}
 
 
 def read_file(path: StrPath, max_bytes: int) -> bytes:
@@ -44,20 +49,21 @@ def replace_file(path: StrPath, content: bytes) -> None:
         raise FileError(f"Can't write {path}: {error.strerror}.") from error
 
 
-def refuse_overwrite(target: StrPath, *sources: StrPath) -> None:
-    """Stop a command from writing its result over one of its own inputs, or over a table or a log."""
+def refuse_overwrite(target: StrPath, kind: Result, *sources: StrPath) -> None:
+    """Stop a command from writing its result over one of its own inputs, or over a file of another kind."""
     for source in sources:
         if Path(target).exists() and Path(source).exists() and Path(target).samefile(source):
             raise FileError(f"{target} is also an input of this command. Choose another name for the output.")
-    if Path(target).is_file() and not _is_result(Path(target)):
-        raise FileError(f"{target} exists, and is not a file that this command makes. Choose another name.")
+    if Path(target).is_file() and not _may_be(kind, Path(target)):
+        raise FileError(f"{target} exists, and is not a {kind}. Choose another name.")
 
 
-def _is_result(path: Path) -> bool:
-    """Whether a file is empty, or is by its name or its content a model, a C header or a report."""
-    if path.suffix.lower() in _RESULT_SUFFIXES:
+def _may_be(kind: Result, path: Path) -> bool:
+    """By its suffix, since a damaged one must be replaceable, or by its start. An empty file may be any."""
+    suffixes, opening = _RESULTS[kind]
+    if path.suffix.lower() in suffixes:
         return True
     with contextlib.suppress(OSError), open(path, "rb") as file:
         start = file.read(64).lstrip()
-        return not start or start.startswith(_RESULT_STARTS)
+        return not start or start.startswith(opening)
     return False

@@ -4,6 +4,8 @@ import csv
 import hashlib
 import io
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -108,6 +110,8 @@ def test_an_untidy_table_gives_the_clean_tables_model(run, bridge):
         ("export cut.tcm --format c -o bridge.h", 1, "damaged"),
         ("export bridge.tcm --format c --name 1x -o bridge.h", 1, "C name"),
         ("export bridge.tcm --format bin -o bridge.tcm", 1, "also an input"),
+        ("export bridge.tcm --format c -o cut.tcm", 1, "not a C header"),
+        (FIT + " --report cut.tcm", 1, "not a report"),
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_no_file(run, bridge, bridge_model, line, status, message):
@@ -146,6 +150,17 @@ def test_a_result_replaces_a_result_and_never_a_log(run, bridge, bridge_model, l
 def test_a_full_disk_is_a_clear_error(run, bridge_model):
     bridge_model.save("bridge.tcm")
     assert "No space left" in run("export bridge.tcm --format c -o /dev/full", status=1).stderr
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("line", ["--help", "inspect bridge.tcm", "predict bridge.tcm bridge.csv"])
+def test_a_full_disk_under_standard_output_is_a_clear_error(run, bridge, bridge_model, monkeypatch, line):
+    bridge_model.save("bridge.tcm")
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "truecurve", *line.split()]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: Can't write the output: No space left on device.\n")
 
 
 @pytest.mark.parametrize("classify", [False, True])

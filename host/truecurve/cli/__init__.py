@@ -1,6 +1,10 @@
 """The `truecurve` command. Each subcommand is the `command` of the module with its name."""
 
+import errno
 import importlib
+import os
+import sys
+from typing import Any
 
 import click
 
@@ -38,9 +42,20 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
-    def invoke(self, ctx: click.Context) -> object:
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may have none)
         try:
-            return super().invoke(ctx)
+            return super().main(*arguments, **options)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            sys.stdout = None  # or Python would try to flush it again
+            sys.exit(f"Error: Can't write the output: {error.strerror}.")
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
         except TruecurveError as error:
             raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
 

@@ -26,7 +26,7 @@ def command(model_path: str, kind: str, name: str | None, target: str) -> None:
     from truecurve.export.c_header import c_header, identifier
     from truecurve.model import load
 
-    refuse_overwrite(target, model_path)
+    refuse_overwrite(target, "model" if kind == "bin" else "C header", model_path)
     model = load(model_path)
     prefix = identifier(Path(model_path).stem) if name is None else name
     replace_file(target, model.binary if kind == "bin" else c_header(model, prefix).encode())

@@ -97,10 +97,16 @@ def _check_targets(sources: list[str], model: str, report: str | None) -> None:
     """Before the fit, so that its time isn't wasted."""
     if report is not None and Path(report).resolve() == Path(model).resolve():
         raise click.UsageError("The model and the report need different names.")
+    _refuse_overwrites(sources, model, report)
     for target in filter(None, (model, report)):
-        refuse_overwrite(target, *sources)
         if not Path(target).absolute().parent.is_dir():
             raise FileError(f"Can't write {target}: its folder doesn't exist.")
+
+
+def _refuse_overwrites(sources: list[str], model: str, report: str | None) -> None:
+    refuse_overwrite(model, "model", *sources)
+    if report is not None:
+        refuse_overwrite(report, "report", *sources)
 
 
 def _columns(
@@ -144,8 +150,8 @@ def _finish_batch(
     for unit, result in results.items():
         if isinstance(result, Exception) or result.provenance.tolerance_met is False:
             continue
+        _refuse_overwrites(sources, models[unit], reports.get(unit))
         for path in filter(None, (models[unit], reports.get(unit))):
-            refuse_overwrite(path, *sources)
             try:
                 Path(path).parent.mkdir(exist_ok=True)
             except OSError as error:

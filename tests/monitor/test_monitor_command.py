@@ -2,6 +2,7 @@ import contextlib
 import csv
 import os
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 
 from truecurve.board.deploy import flash
 from truecurve.cli import main
+from truecurve.errors import BoardError
 from truecurve.monitor import Notice, Readings, watch
 from truecurve.simulation.board import VirtualBoard
 
@@ -40,6 +42,16 @@ def test_a_silent_port_is_explained_and_leaves_no_log(virtual_board, tmp_path):
     assert result.exit_code == 1
     assert "The port is silent" in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_network_link_that_dies_without_closing_is_reopened(monkeypatch):
+    monkeypatch.setattr("truecurve.monitor.receiver._DEAD_LINK_SECONDS", 0.1)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        with pytest.raises(BoardError, match="silent"):
+            next(watch(f"socket://127.0.0.1:{server.getsockname()[1]}", timeout=2))
+        server.settimeout(5)
+        with server.accept()[0], server.accept()[0] as second:
+            assert second.recv(1) == b""
 
 
 def test_it_follows_a_board_through_a_reset_and_an_unplugging(bridge_model, bridge_sensor, tmp_path):

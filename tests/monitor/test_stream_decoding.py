@@ -1,18 +1,25 @@
 """The decoder, against frames written here from docs/wire-format.md alone."""
 
 import base64
+import contextlib
 import csv
 import io
 import json
+import os
 import random
+import shutil
 import struct
+import threading
 import zlib
+from concurrent.futures import wait
+from pathlib import Path
 
+import click
 import pytest
 
 from truecurve.errors import BoardError, FileError
 from truecurve.monitor import CsvLog, Decoder, Notice, Readings
-from truecurve.views.stream import CsvView, JsonView, PipeView
+from truecurve.views.stream import CsvView, JsonView, PipeBesideLog, PipeView
 
 TRACEBACK = b'Traceback (most recent call last):\r\n  File "main.py", line 9\r\nOSError: 5\r\n'
 
@@ -44,6 +51,11 @@ def rows(events):
 
 def batch(sender, *numbers):
     return Decoder().feed(sender.header + b"".join(map(sender.reading, numbers)))[0]
+
+
+def sequences(folder):
+    logs = {path.name: csv.DictReader(path.read_text().splitlines()) for path in folder.iterdir()}
+    return {name: [int(row["sequence"]) for row in log] for name, log in logs.items()}
 
 
 def test_a_million_frames_on_a_bad_link_give_no_wrong_reading_and_every_loss_is_counted():
@@ -120,7 +132,7 @@ def test_a_header_that_cannot_be_used_says_so(change, message):
 
 def test_names_stay_text():
     readings = batch(Sender('=A1,"\x1b[2J\n'), 1)
-    assert next(csv.reader(io.StringIO(CsvView(False).render(readings))))[3] == "'=A1,\"\\x1b[2J\\n"
+    assert next(csv.reader(io.StringIO(CsvView().render(readings))))[3] == "'=A1,\"\\x1b[2J\\n"
     assert "\x1b" not in JsonView().render(readings)
     assert json.loads(JsonView().render(readings))["inputs"] == {'=A1,"\x1b[2J\n': 3}
 
@@ -130,7 +142,7 @@ def test_a_class_is_logged_as_its_label():
     sender = Sender(labels=labels, outputs=[["liquid", "", 0, 0], ["margin", "", 0, 1]])
     data = [frame(b"~", struct.pack("<3I3i", n, n, 1 << 20, 2**30 - 1, n, 5), sender.id) for n in range(3)]
     [readings] = Decoder().feed(sender.header + b"".join(data))
-    logged = csv.DictReader(CsvView(False).render(readings).splitlines())
+    logged = csv.DictReader(CsvView().render(readings).splitlines())
     assert [(row["u"], row["liquid"], row["margin"]) for row in logged] == [
         ("", label, "2.5") for label in ("nan", '\'=a,"b"', "水")
     ]
@@ -165,7 +177,7 @@ def test_a_log_never_overwrites_and_never_mixes_models(tmp_path):
     def column(name, key):
         return [row[key] for row in csv.DictReader((tmp_path / name).read_text().splitlines())]
 
-    assert (column("log.csv", "u"), column("log.csv", "gap")) == (["3", "12", "15"], ["0", "2", "0"])
+    assert (column("log.csv", "u"), column("log.csv", "gap")) == (["3", "12", "15"], ["0", "2", "resumed"])
     assert (tmp_path / "log-2.csv").read_text() == "mine"
     assert (column("log-3.csv", "w"), column("log-4.csv", "u")) == (["0"], ["18"])
 
@@ -184,6 +196,53 @@ def test_appending_notices_what_changed_between_runs(tmp_path, change, files):
         with CsvLog(tmp_path / "log.csv", append=True) as log:
             log.write(batch(sender, 1))
     assert len(list(tmp_path.iterdir())) == files
+
+
+def test_appending_finds_the_file_that_the_log_moved_to(tmp_path):
+    for number, model in enumerate((7, 8, 8, 8, 7)):
+        with CsvLog(tmp_path / "log.csv", append=True) as log:
+            log.write(batch(Sender(model=model), number))
+    assert sequences(tmp_path) == {"log.csv": [0, 4], "log-2.csv": [1, 2, 3]}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file can't be deleted or replaced")
+def test_a_log_outlives_being_deleted_or_replaced(tmp_path):
+    path = tmp_path / "log.csv"
+    with CsvLog(path) as log:
+        assert log.write(batch(Sender(), 1)) is None
+        path.unlink()
+        assert "Another program" in log.write(batch(Sender(), 2)).text
+        Path(shutil.copy(path, tmp_path / "saved")).replace(path)
+        assert "log-2.csv" in log.write(batch(Sender(), 3)).text
+    assert sequences(tmp_path) == {"log.csv": [2], "log-2.csv": [3]}
+
+
+@pytest.mark.skipif(os.name == "nt", reason="an open file can't be deleted")
+def test_monitors_on_one_name_keep_their_rows_apart(tmp_path):
+    idle, first, second = (CsvLog(tmp_path / "log.csv") for _ in range(3))
+    with first, second:
+        first.write(batch(Sender(), 1))
+        idle.close()
+        second.write(batch(Sender(), 7))
+        first.write(batch(Sender(), 2))
+    assert sequences(tmp_path) == {"log.csv": [1, 2], "log-2.csv": [7]}
+
+
+def test_a_stalled_pipe_never_holds_up_the_log_and_counts_what_it_missed(monkeypatch, capsys):
+    flowing, echo = threading.Event(), click.echo
+    monkeypatch.setattr(click, "echo", lambda *text, **how: flowing.wait(30) and echo(*text, **how))
+    monkeypatch.setattr("truecurve.views.stream._MOST_WAITING", 2)
+    with contextlib.closing(PipeBesideLog(CsvView())) as view:
+        for number in range(5):
+            view.show(batch(Sender(), number))
+        flowing.set()
+        wait(view._waiting)
+        view.show(batch(Sender("other"), 5))
+        view.show(batch(Sender(), 6))
+    printed = capsys.readouterr()
+    shown = [(row["sequence"], row["gap"]) for row in csv.DictReader(printed.out.splitlines())]
+    assert shown == [("0", "0"), ("1", "0"), ("6", "4")]
+    assert printed.err.count("Standard output has stopped") == 1
 
 
 def test_a_full_disk_leaves_whole_rows(tmp_path, monkeypatch):

@@ -61,13 +61,8 @@ def command(
             if isinstance(event, Notice):
                 view.notify("\n".join(map(printable, event.text.split("\n"))))
                 continue
-            if log:
-                before = log.path
-                log.write(event)
-                if log.path != before:
-                    view.notify(
-                        printable(f"These readings don't belong with {before}. Logging to {log.path}.")
-                    )
+            if log and (moved := log.write(event)):
+                view.notify(printable(moved.text))
             tally.add(event)
             view.show(event)
 
@@ -75,7 +70,7 @@ def command(
 def _open_view(
     stack: contextlib.ExitStack, tally: "Tally", as_json: bool, logging: bool
 ) -> "PipeView | LiveDisplay":
-    from truecurve.views.stream import CsvView, JsonView, PipeView
+    from truecurve.views.stream import CsvView, JsonView, PipeBesideLog, PipeView
 
     if not as_json and sys.stdout.isatty():
         from rich.console import Console
@@ -85,4 +80,5 @@ def _open_view(
         console = Console()
         if console.is_interactive and not console.options.ascii_only:
             return stack.enter_context(LiveDisplay(console, tally))
-    return PipeView(JsonView() if as_json else CsvView(logging))
+    rows = JsonView() if as_json else CsvView()
+    return stack.enter_context(contextlib.closing(PipeBesideLog(rows))) if logging else PipeView(rows)

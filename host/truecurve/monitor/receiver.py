@@ -1,5 +1,6 @@
 """Listens to a board, through resets and pulled cables. It never writes to the port."""
 
+import math
 import time
 from collections.abc import Generator, Iterator
 
@@ -16,6 +17,7 @@ _READ_SECONDS = 0.02
 _READ_BYTES = 1 << 16
 _STALE_SECONDS = 0.15
 _RETRY_SECONDS = 0.25
+_DEAD_LINK_SECONDS = 15.0  # a running board sends its header twice a second
 
 
 def watch(
@@ -47,7 +49,8 @@ def watch(
                     yield (last_notice := event)
             period = decoder.header.period_us / 1e6 if decoder.header else 0
             if not quiet and time.monotonic() - last_reading > period + (timeout or PATIENCE_SECONDS):
-                reason = f"No readings from {name}. {_explain_silence(heard, last_notice is not None)}"
+                cause = _explain_silence(heard, last_notice is not None, decoder.header is not None)
+                reason = f"No readings from {name}. {cause}"
                 if timeout or not decoder.header:
                     raise BoardError(reason)
                 quiet = True
@@ -61,9 +64,11 @@ def _chunks(name: str) -> Generator[bytes | Notice, None, None]:
     serial_number = usb_serial_number(name)
     port = open_port(name, _READ_SECONDS)
     while True:
+        lost = False
         try:
-            yield from _read(port)
+            yield from _read(port, _DEAD_LINK_SECONDS if "://" in name else math.inf)
         except OSError:
+            lost = True
             yield Notice(f"Lost {name}. Waiting for the board to come back.")
         finally:
             close_port(port)
@@ -75,23 +80,28 @@ def _chunks(name: str) -> Generator[bytes | Notice, None, None]:
             except BoardError:
                 continue
             break
-        yield Notice(f"Reconnected to {name}.")
+        if lost:
+            yield Notice(f"Reconnected to {name}.")
 
 
-def _read(port: serial.Serial) -> Iterator[bytes]:
+def _read(port: serial.Serial, patience: float) -> Iterator[bytes]:
+    """Ends after this many seconds of silence: a serial server that loses power never closes its end."""
     # A board that nobody was reading first delivers what it had queued, which may be hours old.
     fresh = time.monotonic() + _STALE_SECONDS
-    while True:
-        started = time.monotonic()
-        data = port.read(_READ_BYTES)
+    heard = fresh
+    while (started := time.monotonic()) < heard + patience:
+        if data := port.read(_READ_BYTES):
+            heard = started
         yield data if started > fresh else b""
 
 
-def _explain_silence(heard: bytes, failed: bool) -> str:
+def _explain_silence(heard: bytes, failed: bool, streamed: bool) -> str:
     if failed:
         return "The board's program stopped with the error above. Reset the board, or flash it again."
     if heard.endswith(b">>> "):
         return "The board is at its REPL prompt. Reset it, or run `truecurve flash`."
+    if streamed:
+        return "The board's stream has stopped. Check the cable and its supply, or reset it."
     if heard:
         return "What it sends is not a truecurve stream. Check the port, or run `truecurve flash`."
     return "The port is silent. Check the cable and reset the board, or run `truecurve flash` if it is new."

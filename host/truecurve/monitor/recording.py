@@ -3,14 +3,16 @@
 import contextlib
 import itertools
 import os
+import stat
 import time
+from collections.abc import Iterator
 from io import FileIO
 from pathlib import Path
 from typing import Self
 
 from truecurve.errors import FileError
 from truecurve.files import StrPath
-from truecurve.monitor.events import Header, Readings
+from truecurve.monitor.events import Header, Notice, Readings
 from truecurve.monitor.rows import csv_heading, csv_rows, row_ending
 
 _SYNC_SECONDS = 2.0
@@ -23,12 +25,12 @@ class CsvLog:
         self.path = self._first_path = Path(path)
         self._header: Header | None = None
         self._synced = time.monotonic()
-        self._created = not self.path.exists()
+        self._append = append
         try:
-            self._file = FileIO(self.path, "a")
+            self._open(self.path, "a")
         except OSError as error:
             raise self._failure(error) from error
-        if self._size() and not append:
+        if self._size and not append:
             self._file.close()
             raise FileError(f"{path} already exists. Choose another name, or add to it with --append.")
 
@@ -38,55 +40,84 @@ class CsvLog:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def write(self, readings: Readings) -> None:
+    def write(self, readings: Readings) -> Notice | None:
+        """Return a notice if the log had to move to another file."""
+        before, resumed, reason = self.path, False, None
         try:
-            if readings.header != self._header:
-                self._begin(readings.header)
-            self._write(csv_rows(readings))
+            if not self._is_as_left():
+                reason = f"Another program changed {before}."
+                self._open_new()
+            elif self._header is None and self._append and self._size:
+                resumed = self._resume(readings.header)
+            if self._size and not resumed and readings.header != self._header:
+                self._open_new()
+            self._header = readings.header
+            self._write(("" if self._size else csv_heading(readings.header)) + csv_rows(readings, resumed))
         except OSError as error:
             raise self._failure(error) from error
+        if self.path != before:
+            reason = reason or f"These readings don't belong with {before}."
+        return Notice(f"{reason} Logging to {self.path}.") if reason else None
 
     def close(self) -> None:
-        unused = self._created and not self._size()
+        if self._file.closed:
+            return
+        unused = self._created and not self._size and self._is_as_left()
         self._sync()
         self._file.close()
         if unused:
             self.path.unlink(missing_ok=True)
 
-    def _begin(self, header: Header) -> None:
-        if self._header is not None or (self._size() and not self._continues(header)):
-            self._next_file()
-        if not self._size():
-            self._write(csv_heading(header))
-        self._header = header
+    def _open(self, path: Path, mode: str) -> None:
+        self._created = not path.exists()
+        self.path, self._file = path, FileIO(path, mode)
+        self._opened, self._size = path.stat(), os.fstat(self._file.fileno()).st_size
 
-    def _continues(self, header: Header) -> bool:
-        """Whether the existing file has these columns, and ends in a whole row of this model and set-up."""
-        heading, ending = csv_heading(header).encode(), row_ending(header).encode()
-        with open(self.path, "rb") as file:
-            start = file.read(len(heading))
-            file.seek(max(0, self._size() - len(ending)))
-            return start == heading and (self._size() == len(heading) or file.read() == ending)
+    def _is_as_left(self) -> bool:
+        """Rows written to a deleted or replaced file would be lost, and another writer's mixed in."""
+        ours = os.fstat(self._file.fileno())
+        try:
+            named = os.path.samestat(self._opened, self.path.stat())
+        except FileNotFoundError:
+            return False
+        return not stat.S_ISREG(ours.st_mode) or (named and ours.st_size == self._size)
 
-    def _next_file(self) -> None:
+    def _series(self) -> Iterator[Path]:
+        yield self._first_path
         for number in itertools.count(2):
-            path = self._first_path.with_stem(f"{self._first_path.stem}-{number}")
+            yield self._first_path.with_stem(f"{self._first_path.stem}-{number}")
+
+    def _resume(self, header: Header) -> bool:
+        """Move to the series' last file that ends in a whole row of this model and set-up, if any does."""
+        heading, ending = csv_heading(header).encode(), row_ending(header).encode()
+        for path in reversed(list(itertools.takewhile(Path.is_file, self._series()))):
+            with open(path, "rb") as file:
+                start, size = file.read(len(heading)), file.seek(0, os.SEEK_END)
+                file.seek(max(0, size - len(ending)))
+                if start == heading and (size == len(heading) or file.read() == ending):
+                    self._file.close()
+                    self._open(path, "a")
+                    return True
+        return False
+
+    def _open_new(self) -> None:
+        self.close()
+        for path in self._series():
             with contextlib.suppress(FileExistsError):
-                file = FileIO(path, "x")
-                self.close()
-                self.path, self._file, self._created = path, file, True
+                self._open(path, "x")
                 return
 
     def _write(self, text: str) -> None:
         # Unbuffered, and whole rows in one call: that is what a killed monitor leaves behind.
-        size, data = self._size(), text.encode()
+        rest = data = text.encode()
         try:
-            while data:
-                data = data[self._file.write(data) :]
+            while rest:
+                rest = rest[self._file.write(rest) :]
         except OSError:
             with contextlib.suppress(OSError):
-                self._file.truncate(size)  # a full disk takes part of a row
+                self._file.truncate(self._size)  # a full disk takes part of a row
             raise
+        self._size += len(data)
         if time.monotonic() - self._synced > _SYNC_SECONDS:
             self._sync()
 
@@ -94,9 +125,6 @@ class CsvLog:
         self._synced = time.monotonic()
         with contextlib.suppress(OSError):  # a pipe can't be synced
             os.fsync(self._file.fileno())
-
-    def _size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size
 
     def _failure(self, error: OSError) -> FileError:
         return FileError(f"Can't write {self.path}: {error.strerror}.")

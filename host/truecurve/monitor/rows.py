@@ -24,14 +24,15 @@ def csv_heading(header: Header) -> str:
     )
 
 
-def csv_rows(readings: Readings) -> str:
+def csv_rows(readings: Readings, resumed: bool = False) -> str:
+    """`resumed` marks the first row as following a time when nobody was logging."""
     header = readings.header
     formats = [number_format(channel.offset, channel.step) for channel in header.inputs + header.outputs]
     if header.labels:
         formats[len(header.inputs)] = "%s"
     numbers = ",".join(formats)
     layout = f"{_now()},%.6f,%d,{numbers},%s,%s{row_ending(header)}"
-    lines = []
+    lines: list[str] = []
     for row in readings.rows:
         values: list[float | str] = [*row.values]
         if header.labels:
@@ -41,7 +42,7 @@ def csv_rows(readings: Readings) -> str:
             row.sequence,
             *values,
             describe(row.status) if row.status else "ok",
-            gap(row),
+            "resumed" if resumed and not lines else gap(row),
         )
         # Only inputs can be NaN, so a label that starts with those letters is never reached.
         lines.append(line.replace(",nan", ",", sum(map(math.isnan, row.values))) if row.status else line)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from truecurve.dataset import Dataset
+from truecurve.dataset import Dataset, Floats
 from truecurve.errors import FitError
 from truecurve_formats.image import MAX_INPUTS, MAX_OUTPUTS
 
@@ -15,6 +15,18 @@ def check_columns(inputs: int, outputs: int) -> None:
     for count, most, kind in ((inputs, MAX_INPUTS, "inputs"), (outputs, MAX_OUTPUTS, "outputs")):
         if not 1 <= count <= most:
             raise FitError(f"A model has 1 to {most} {kind}, not {count}.")
+
+
+def _check_values(table: Dataset, name: str, values: Floats) -> None:
+    low, high = values.min(), values.max()
+    if not max(-low, high) < _LARGEST or 0 < high - low < _SMALLEST_SPAN:
+        problem = f"Column {name} runs from {low:g} to {high:g}, which a board's numbers can't hold."
+        row = int(np.abs(values).argmax())
+        if np.median(np.abs(values)) < _LARGEST <= abs(values[row]) < np.inf:  # as a meter's 9.9e37
+            raise FitError(
+                f"{problem} If line {table.line(row)} marks an overload, add --missing {values[row]}."
+            )
+        raise FitError(f"{problem} Use another unit, and leave out rows that have no value.")
 
 
 def check_table(data: Dataset, test: Dataset | None) -> None:
@@ -30,12 +42,8 @@ def check_table(data: Dataset, test: Dataset | None) -> None:
         if not len(table.x):
             raise FitError("The table has no complete rows.")
         for columns, values in ((data.inputs, table.x), (data.outputs, table.y)):
-            for column, low, high in zip(columns, values.min(axis=0), values.max(axis=0), strict=True):
-                if not max(-low, high) < _LARGEST or 0 < high - low < _SMALLEST_SPAN:
-                    raise FitError(
-                        f"Column {column.name} runs from {low:g} to {high:g}, which a board's numbers can't "
-                        "hold. Use another unit, and leave out rows that have no value."
-                    )
+            for column, series in zip(columns, values.T, strict=True):
+                _check_values(table, column.name, series)
     if not (np.ptp(data.x, axis=0) > 1e-13 * np.abs(data.x).max(axis=0)).any():
         names = ", ".join(column.name for column in data.inputs)
         raise FitError(

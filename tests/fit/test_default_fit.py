@@ -359,6 +359,7 @@ def test_held_out_predictions_are_what_the_error_is_made_of():
         (np.eye(3), np.ones((3, 17)), "1 to 16 outputs"),
         (np.broadcast_to(0.0, (2_000_001, 1)), np.zeros(1), "limit is 2,000,000"),
         ([1, 2, np.nan], [1, 2, 3], "Column x1"),
+        ([1, 2, 9.9e37], [1, 2, 3], r"line 3 marks an overload, add --missing 9.9e\+37"),
         ([1, 2, 3], [1, 2], "rows x inputs"),
     ],
 )

@@ -105,6 +105,21 @@ def test_doubtful_typed_values_are_refused(text, columns):
         parse_values(text, columns)
 
 
+def test_a_value_in_another_unit_is_named():
+    with pytest.raises(TableError, match="'100 FNU' is not in NTU"):
+        parse_values("100 FNU", [Column("turbidity", "NTU")])
+
+
+def test_a_unit_may_hold_brackets_in_pairs(tmp_path):
+    for _ in range(2):
+        CapturedTable(tmp_path / "t.csv", TURBIDITY, ["signal [mV [rms]]"]).append((1,), POINT)
+    assert read_dataset(tmp_path / "t.csv", ["voltage"], ["signal"]).outputs == (
+        Column("signal", "mV [rms]"),
+    )
+    with pytest.raises(SensorError, match="no partner"):
+        CapturedTable(tmp_path / "u.csv", TURBIDITY, ["signal (mV [rms)"])
+
+
 @pytest.fixture
 def table(tmp_path):
     table = CapturedTable(tmp_path / "t.csv", TURBIDITY)

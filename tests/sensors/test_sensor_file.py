@@ -27,6 +27,13 @@ def test_a_file_saved_on_windows(tmp_path, encoding):
         ("rate = 10", "speed = 10", "unknown field `speed`"),
         ("rate = 10", "rate = nan", "`rate`"),
         ("rate = 10", "rate = 0,5", "not valid TOML.*line 4"),
+        ("rate = 10", "rate =\u00a010", "no-break space"),
+        ("rate = 10", r'file = "C:\Users\read.py"', "path with /"),
+        (
+            "[inputs.v]",
+            '[inputs.t]\nsource="function"\nrange=[0,1]\nfile="lib\\read.py"\n[inputs.v]',
+            "path with /",
+        ),
         ("divider = 2.0", "divider = 0.5", ">= 1.*`divider`"),
         ("divider = 2.0", "offset = inf", "finite"),
         ("oversample = 16", "oversample = 1000", "`oversample`"),

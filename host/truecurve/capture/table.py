@@ -52,6 +52,9 @@ class CapturedTable:
         for name in names:
             if not name or names.count(name) > 1 or name.startswith("#"):
                 raise SensorError(f"The table can't have a column {name!r}. Rename that input or output.")
+        for column in self.inputs + self.outputs:
+            if column.unit and split_unit(f"x [{column.unit}]").name != "x":
+                raise SensorError(f"The unit {column.unit!r} has a bracket with no partner. Remove it.")
 
     def standards(self) -> list[tuple[float, ...]]:
         """The true values of each row."""

@@ -24,10 +24,14 @@ def parse_values(
         raise TableError(
             f"{text[:60]!r} is not {len(columns)} values. Type {names}, with spaces between them."
         )
-    return tuple(
-        parse_number(part.removesuffix(column.unit), decimal)
-        for part, column in zip(parts, columns, strict=True)
-    )
+    return tuple(_parse_value(part, column, decimal) for part, column in zip(parts, columns, strict=True))
+
+
+def _parse_value(text: str, column: Column, decimal: DecimalMark | None) -> float:
+    text = text.removesuffix(column.unit)
+    if column.unit and re.fullmatch(r"[-+]?[\d.,]+ ?[^\d\s.,]+", text):
+        raise TableError(f"{text[:60]!r} is not in {column.unit}. Type {column.name} in that unit.")
+    return parse_number(text, decimal)
 
 
 def split_values(text: str) -> list[str]:

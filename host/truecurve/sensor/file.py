@@ -1,5 +1,6 @@
 """Reads sensor.toml."""
 
+import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -31,6 +32,7 @@ SOURCES: dict[str, type[Source]] = {
 
 _INPUTS: dict[str, type[Input]] = {**SOURCES, "ratio": Ratio}
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
+_SLASHES = "Write a path with / and not \\."
 _Shape = TypeVar("_Shape")
 _Kind = TypeVar("_Kind", bound=Input)
 
@@ -52,9 +54,7 @@ def parse_sensor(text: str, name: str = "the sensor file", folder: StrPath = "."
     try:
         document = _convert(tomllib.loads(text), _Document, name)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SensorError(
-            f"{name} is not valid TOML: {error}. Write numbers with a point, and text in straight quotes."
-        ) from error
+        raise SensorError(f"{name} is not valid TOML: {error}. {_toml_advice(text, str(error))}") from error
     sensor = Sensor(
         document.rate,
         {
@@ -78,6 +78,16 @@ def template(instrument: str) -> str:
     return files("truecurve.sensor").joinpath(f"templates/{instrument}.toml").read_text("utf-8")
 
 
+def _toml_advice(text: str, problem: str) -> str:
+    place = re.search(r"at line (\d+)", problem)
+    line = text.split("\n")[int(place[1]) - 1 if place else -1]
+    if "\\" in line:
+        return _SLASHES
+    if re.search(r"[^\S \t\r]", line):
+        return "That line has a no-break space, as pasted text often does. Type it again."
+    return "Write numbers with a point, and text in straight quotes."
+
+
 def _read_text(path: StrPath) -> str:
     content = read_file(path, MAX_BYTES)
     encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
@@ -93,6 +103,8 @@ def _source(table: Any, kinds: dict[str, type[_Kind]], place: str, folder: StrPa
         return source
     if bool(source.file) == bool(source.code):
         raise SensorError(f"{place}: give the function's `file`, or else its `code`.")
+    if not source.file.isprintable():  # TOML took a Windows path's \r or \t for an escape
+        raise SensorError(f"{place}: there is no file {source.file!r}. {_SLASHES}")
     code = source.code or _read_text(Path(folder, source.file))
     return msgspec.structs.replace(source, code="\n".join(code.splitlines()) + "\n")
 

@@ -113,6 +113,16 @@ def test_a_board_that_computes_wrongly_is_not_switched(
     assert not list(virtual_board.folder.iterdir())
 
 
+def test_a_failure_while_taking_the_board_over_restarts_it(
+    virtual_board, bridge_model, bridge_sensor, monkeypatch
+):
+    flash(bridge_model, bridge_sensor, virtual_board.port)
+    monkeypatch.setattr(link, "_DEAD_MAN_SWITCH", "garbled$")
+    with pytest.raises(BoardError, match="SyntaxError"):
+        flash(bridge_model, bridge_sensor, virtual_board.port)
+    assert streaming(virtual_board).model == bridge_model.image.id
+
+
 def test_a_board_that_takes_two_seconds_to_boot(virtual_board, bridge_model, bridge_sensor):
     deaf = (
         "import time\nwhile time.ticks_ms() < 2000:\n try: time.sleep(0.1)\n except KeyboardInterrupt: pass\n"

@@ -209,6 +209,7 @@ class Link:
                         return
         finally:
             self._port.timeout = _ANSWER_SECONDS
+        self.released = True  # it was never taken over
         raise BoardError(
             f"Nothing at {self.name} answers as MicroPython does. Check that the board has MicroPython "
             f"installed, then unplug it and plug it in again."
@@ -233,8 +234,8 @@ def connect(port: str | None = None) -> Iterator[Link]:
     opened = open_port(name, _ANSWER_SECONDS)
     try:
         link = Link(name, opened)
-        link.reset()
         try:
+            link.reset()
             yield link
         except BaseException:
             with contextlib.suppress(BoardError):

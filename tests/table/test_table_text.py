@@ -74,6 +74,16 @@ SAME = {
     "a total named on the right": "u,v,note\n0.5,10,\n-1.25,20,\n3,1500,\n0.75,510,Mean\n0.2,8,SD\n",
     "a word among numbered rows": "n,u,v\n1,0.5,10\n2,-1.25,20\n3,3,1500\n\nPendiente,0.75,510\n",
     "every row is an average": "mode,u,v\navg,0.5,10\navg,-1.25,20\navg,3,1500\n",
+    "numbered names, table below": "n,u,v\n#1,0.5,10\n#2,-1.25,20\n#3,3,1500\n\nh,d,t\n1,0.1,22\n2,0,23\n",
+    "numbered names after a plain one": "n,u,v\n0,0.5,10\n#A1,-1.25,20\n#A2,3,1500\n",
+    "statistics": "n,u,v\nA,0.5,10\nB,-1.25,20\nC,3,1500\nMin,0,1\nMax,3,4\nAvg.,1,2\nRSD %,1,1\nN,3,3\n",
+    "keys below": "n,u,v\nA,0.5,10\nB,-1.25,20\nC,3,1500\n\nAmbient:,23.5\nStd. dev. (g),1,2\n",
+    "keys below numbers": CLEAN + "\nSlope,10.1\nDate,2024-05-01\n2024-05-01 checked by hand\nInformation\n",
+    "a mean below numbers": CLEAN + "Mean,510\n",
+    "standards": "type,u,v\nblank,0.5,10\nSTD,-1.25,20\nSTD,3,1500\n",
+    "a run of averages": "mode,u,v\nraw,0.5,10\navg,-1.25,20\navg,3,1500\n",
+    "grades": "u,v,grade\n0.5,10,good\n-1.25,20,average\n3,1500,poor\n",
+    "units again": "u,v\nV,g\n0.5,10\n\nV,g\n-1.25,20\n3,1500\n",
     "check points below": CLEAN + "\nu check,v check\n" + ROWS,
     "an unlike table below": CLEAN + "\nroom heat,air damp\n21.5,45\n21.7,44\n",
 }
@@ -92,7 +102,13 @@ REFUSED = {
     CLEAN + "open,short\n": "Line 5, column 'u': 'open'",
     CLEAN + "oops,\n": "Line 5, column 'u': 'oops'",
     CLEAN + "4 5\n": "Line 5, column 'u': '4 5'",
-    CLEAN + "\noops,5\n": "Line 6, column 'u': 'oops'.*--lines 1-5",
+    CLEAN + "\n4x,5\n": "Line 6, column 'u': '4x'.*--lines 1-5",
+    CLEAN + "\noops,5\n6,7\n": "Line 6 is not data, yet line 7",
+    CLEAN + "\nOperator,Bob\n" + ROWS: "Line 6 is not data.*look like more",
+    "n,u,v\nA,OL,OL\nB,1,2\n": "Line 2, column 'u'",
+    "n,u,v\n#1,1,2\n#2,ERR,ERR\n#3,3,4\n": "Line 3, column 'u'",
+    "n,u,v\nA,1,2\nMean,1,2\nB,3,4\nMean,3,4\n": "Line 3 is not data, yet line 4",
+    "u;v;note\n1;950;ok, fine\n2;1.200;\n": "'1.200' is ambiguous",
     CLEAN + "\n#DIV/0!,#REF!\n": "Line 6, column 'u'",
     CLEAN + "1_0,1\n": "'1_0' is not a number",
     CLEAN + "1e999,1\n": "too large",
@@ -200,6 +216,40 @@ def test_no_row_of_numbers_goes_unreported(save):
 def test_the_end_of_a_long_table_gets_the_same_care(save, ending, last):
     table = read_table(save(",u,v,t\n" + "0,1,2,20\n" * LONG + ending), ["u", "v"])
     np.testing.assert_array_equal(table.values[-1], last)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "A,-\nB,2\nC,3\nD,4\nE,5",
+        "#1,1\n#2,\n#3,3\n#4,4\n#5,5",
+        "Unit 1,1\nUnit 2,\nUnit 3,3\nUnit 4,4\nUnit 10,",
+        "A,1\nB,2\n\nC,\nD,4\nE,5",
+        "Ann,1\nAnn,2\nAnn,3\n\nMax,4\nMax,5",
+        "min,1\nmid,2\nmax,3\n\nmin,4\nmax,5",
+        "41,1\n41,2\n41,3\n\nA42,4\nA43,5",
+    ],
+)
+def test_labelled_rows_are_all_kept(save, rows):
+    table = read_table(save(f"id,u\n{rows}\n"), ["u"])
+    assert (len(table.lines), table.ignored_lines) == (5, ())
+
+
+def test_remarks_and_totals_in_a_column_of_groups(save):
+    text = "unit,u\n# run 1\nA,1\nA,2\n# B,9\nB,3\n\nMean,2\n"
+    table = read_table(save(text), ["u"], ["unit"])
+    assert (table.texts["unit"], table.ignored_lines) == (("A", "A", "B"), (5, 8))
+
+
+@pytest.mark.parametrize("rows", ["good,1\naverage,2\npoor,3\n" * 3, "good,1\n" * 600 + "average,2\n" * 600])
+def test_a_class_may_be_named_as_a_total_is(save, rows):
+    assert len(read_table(save("grade,u\n" + rows), ["u"], ["grade"]).lines) == rows.count("\n")
+
+
+def test_only_the_data_shows_the_decimal_mark(save):
+    assert read_table(save("u;v\n1.234;10\n2.345;20\n\nTemp:;23,5\n"), ["u", "v"]).values[0, 0] == 1.234
+    with pytest.raises(TableError, match=f"Line {LONG + 2}.*'1.000' is ambiguous"):
+        read_table(save("u;v\n" + "1;500\n" * LONG + "2;1.000\n" * LONG), ["u", "v"])
 
 
 def test_guarded_names_read_back(save):

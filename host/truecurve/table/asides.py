@@ -5,7 +5,7 @@ Whatever might be data is left to fail as data, and whatever is passed over is l
 
 import re
 import statistics
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -15,20 +15,16 @@ from truecurve.errors import TableError
 from truecurve.table.layout import Layout
 from truecurve.table.names import Header, split_unit, unguarded
 from truecurve.table.numerals import is_number, readings, starts_like_number
+from truecurve.table.row_labels import TOTALS, RowLabels, alike, is_total
 
-_TOTALS = (
-    r"(?:grand |sub)?totals?|sum|mean(?: value)?|average|avg|median|std\.? ?(?:dev)?|stdev|"
-    r"summe|gesamt|mittelwert|moyenne|promedio|合计|总计|平均值?|均值|标准差"
-)
-_TOTAL = re.compile(rf"(?:{_TOTALS}):?", re.I)
-# Among the rows, these may well name calibration points or operators.
-_STATISTIC = re.compile(
-    r"(?:min(?:imum)?|max(?:imum)?|range|count|sd|standard deviation|variance|slope|intercept):?", re.I
-)
-_LINE_ASIDE = re.compile(rf'\n[ \t",;|]*(?:#|(?i:{_TOTALS})\b)')
-_TOTAL_WORD = re.compile(rf"\b(?:{_TOTALS})\b", re.I)
+_LINE_ASIDE = re.compile(rf'\n[ \t",;|]*(?:#|(?i:{TOTALS})\b)')
+_TOTAL_WORD = re.compile(rf"\b(?:{TOTALS})\b", re.I)
 _SHEET_ERROR = re.compile(r"#[¡¿]?(?![\d_])[^\sa-z]{2,}")  # in any language, such as #DIV/0! or #ÜBERLAUF!
-_FAULT = re.compile(r"#[^\sa-z]+[!?]|#N/A|#{3,}$|(?i:[-+]?(?:err|ovl|ovf|over|inf|fail|timeout|invalid)\w*$)")
+_FAULT = re.compile(
+    r"#[^\sa-z]+[!?]|#N/A|#{3,}$|"
+    r"(?i:[-+]?(?:err(?:or)?|ovld?|ovf|over(?:load|flow|range)?|o\.?l|inf(?:inity)?|fail(?:ed|ure)?|timeout|invalid)"
+    r"(?:[\d_]\w*)?$)"
+)
 _RULE = re.compile(r"[-=_+*:~ ]*(?:[-=_*~]{4}|```)[-=_+*:~ ]*|\x1a|\0+")
 _NUMERAL_UNIT = re.compile(r"1/[^\W\d].*|10\^.*|[\d.]+ ?[-–] ?[\d.]+ ?[^\W\d].*")  # 1/min, 10^-3 V, 4-20 mA
 _PROSE = re.compile(r"\S+ \S+ \S+|:\S|[.!]$")
@@ -52,14 +48,10 @@ class Asides:
         unnamed = [index for index, name in enumerate(layout.names) if not name]
         self._left = max((index + 1 for index in unnamed if index < min(used)), default=0)
         self._right = min((index for index in unnamed if index > max(used)), default=len(layout.names))
-        self._spare = [index for index in range(max(self._left - 1, 0), self._right) if index not in used]
-        sample = [row for row in layout.sample if len(row) > max(used) and self._holds_numbers(row)]
-        self._row_labels = {row[self._left] for row in sample} - {""}
-        labels = Counter(self._label(row)[1] for row in sample)
-        self._usual = {label for label, count in labels.items() if 2 * count > len(sample) > 2}
-        self._plain_ids = [
-            row[0] for row in sample if not row[0].startswith("#") and not _TOTAL.fullmatch(row[0])
-        ]
+        self._spare = [index for index in range(max(self._left - 1, 0), self._right) if index not in numeric]
+        rows = layout.leading_rows(numeric)
+        self._row_labels = {row[self._left] for row in rows if self._holds_numbers(row)} - {""}
+        self._labels = RowLabels(self._spare, text, self._left, rows)
 
         self._heading_rows = self._blanks = 0
         self._spacing = np.inf  # the empty lines between rows; a CR CR LF file has one
@@ -96,7 +88,11 @@ class Asides:
         plain = readable and not self._end and (len(filled) > 1 or any(used))
         if not self._latest and ("-" in used or not any(used)):
             plain = False  # these may be units that say there are none
-        if (not plain or self._is_summary(cells)) and self._passes_over(line, cells, filled, used):
+        summary = not self._other_header and any(map(is_number, used)) and self._is_summary(cells)
+        if summary:
+            self._end = self._end or line
+            self.ignored.append(line)
+        if summary or (not plain and self._passes_over(line, cells, filled, used)):
             self._blanks *= bool(self._latest)
             return False
         self._latest.append(cells)
@@ -105,11 +101,11 @@ class Asides:
 
     def check_other_table(self, values: Floats) -> None:
         """Refuse to pass over rows that are written as the table's are, and lie near its `values`."""
-        if len(self._lookalikes) < 2:
+        if len(self._lookalikes) < 3:
             return
         for index, column in zip(self._numeric, values.T, strict=True):
             ours, theirs = ([row[index] for row in rows] for rows in (self._latest, self._lookalikes))
-            if abs(statistics.median(map(len, ours)) - statistics.median(map(len, theirs))) > 1.5:
+            if abs(statistics.median(map(len, ours)) - statistics.median(map(len, theirs))) > 1:
                 return
             low, high = np.fmin.reduce(column), np.fmax.reduce(column)
             middle = statistics.median(min(readings(cell).values(), key=abs) for cell in theirs)
@@ -123,30 +119,22 @@ class Asides:
     def _holds_numbers(self, cells: list[str]) -> bool:
         return all(is_number(cells[index]) for index in self._numeric)
 
-    def _label(self, cells: list[str]) -> tuple[int, str]:
-        """The first cell that is filled and not in use, and its column."""
-        return next(((i, cells[i]) for i in self._spare if i < len(cells) and cells[i]), (0, ""))
-
     def _is_comment(self, cells: list[str]) -> bool:
         first = cells[0]
-        if 0 in self._text or _FAULT.match(first) or first.lower() in self._markers:
+        if _FAULT.match(first) or first.lower() in self._markers:
             return False
         if 0 in self._numeric:
             return not (_SHEET_ERROR.fullmatch(first) and any(map(is_number, cells[1:])))
-        if not re.match(r"#\S", first) or not any(starts_like_number(cells[i]) for i in self._numeric):
-            return True
-        # Among 1, 2 and 4, #3 is a row that was struck out. Among words, or others like it, it is a name.
-        return any(name[:1].isdigit() or not first[1:].isdigit() for name in self._plain_ids)
+        if 0 in self._text:
+            return first.startswith("# ")
+        row_like = re.fullmatch(r"\S*\d", first) or any(starts_like_number(cells[i]) for i in self._numeric)
+        return not (row_like and self._labels.is_hashed_name(first))
 
     def _is_summary(self, cells: list[str]) -> bool:
-        index, label = self._label(cells)
-        if not label or not self._latest or label in self._usual:
+        if not self._latest or not self._spare or _FAULT.match(cells[self._left]):
             return False
-        if _TOTAL.fullmatch(label):
-            return True
-        apart = self._end or (self.after_gap and len(self._latest) > 2)
-        among_numbers = index <= self._left and is_number(self._latest[-1][index]) and label[0].isalpha()
-        return bool(apart and (_STATISTIC.fullmatch(label) or (among_numbers and not _FAULT.match(label))))
+        apart = bool(self._end) or (self.after_gap and len(self._latest) > 2)
+        return self._labels.is_summary(cells, self._latest[-1], apart)
 
     def _is_wordy(self, cells: list[str]) -> bool:
         return cells[self._left] not in self._row_labels and not any(
@@ -160,13 +148,15 @@ class Asides:
         wordy = self._is_wordy(cells)
         if not self._latest:
             return wordy and self._take_heading(line, filled, used)
+        if any(self.units) and list(map(_unit, used)) == self.units and not self._end:
+            return True
         if self._other_header and not wordy:
             self._compare(line, cells, self._other_header)
         elif wordy and self.after_gap and len(set(filled)) == len(filled) > 1:
             self._end, self._other_header = self._end or line, cells
         elif self._other_header:
             pass
-        elif self._is_summary(cells) or self._is_note(filled, wordy):
+        elif self._is_note(cells, filled, wordy):
             self._end = self._end or line
         elif not self._end:
             return False
@@ -179,7 +169,8 @@ class Asides:
         self._heading_rows += 1
         if self._heading_rows > _MAX_HEADING_ROWS + 1:
             return False
-        if not any(used):  # no units, if more heading follows; otherwise a row with its values missing
+        if not any(used) or (set(used) == {"-"} != set(filled)):
+            # No units, if more heading follows. Otherwise it is a row with its values missing.
             following = self._layout.sample[self._heading_rows : self._heading_rows + 1]
             return any(
                 len(row) > max(self._used) and self._is_wordy(row) and any(row[i] for i in self._numeric)
@@ -201,9 +192,11 @@ class Asides:
         if not all(names) or any(map(_PROSE.search, names)):
             raise self._resumed(line)
         ours = [split_unit(self._layout.names[index]).name.casefold() for index in self._numeric]
-        akin = all(f" {old} " in f" {new.casefold()} " for old, new in zip(ours, names, strict=True))
-        spaced = self._layout.splitter.aligned or any(" " in name for name in names)
-        if spaced and not akin and len(self._lookalikes) < _ROWS_COMPARED:
+        akin = all(
+            new[0] == old[:1] or f" {old} " in f" {new} "
+            for old, new in zip(ours, map(str.casefold, names), strict=True)
+        )
+        if not akin and len(self._lookalikes) < _ROWS_COMPARED:
             self._lookalikes.append(cells)
 
     def _resumed(self, line: int) -> TableError:
@@ -212,13 +205,25 @@ class Asides:
             f"If it is a remark, start it with #. {_PICK_LINES}"
         )
 
-    def _is_note(self, filled: list[str], wordy: bool) -> bool:
-        if starts_like_number(filled[0]) or _FAULT.match(filled[0]):
+    def _is_note(self, cells: list[str], filled: list[str], wordy: bool) -> bool:
+        first, label = filled[0], cells[self._left]
+        if starts_like_number(first):  # as a dated remark does
+            return self.after_gap and len(filled) == 1 and len(re.findall(r"[^\W\d]{2,}", first)) > 1
+        if _FAULT.match(first) or first.lower() in self._markers:
+            return False
+        if self._left in self._numeric:
+            if label and (self.after_gap or is_total(label)):
+                return True
+        elif (
+            label
+            and not self._end
+            and (label in self._row_labels or alike(label, self._latest[-1][self._left]))
+        ):
             return False
         if len(filled) == 1 and self._right - self._left > 1:
-            return self.after_gap or " " in filled[0]
-        sentence = wordy and (" " in filled[0] or self._layout.splitter.aligned)
-        return filled[0].endswith(":") or (self.after_gap and sentence and len(set(filled)) == len(filled))
+            return self.after_gap or " " in label
+        sentence = wordy and (" " in first or self._layout.splitter.aligned)
+        return first.endswith(":") or (self.after_gap and sentence and len(set(filled)) == len(filled))
 
     def _repeats_header(self, line: int, cells: list[str]) -> bool:
         """A logger repeats its header when it restarts; after a gap or a title it may head another table."""

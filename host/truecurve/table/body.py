@@ -16,6 +16,7 @@ from truecurve.table.layout import Layout
 from truecurve.table.names import unguarded
 from truecurve.table.numerals import NO_VALUE, Notation, is_number, parse_number, starts_like_number
 
+_POSSIBLE_THOUSAND = re.compile(r"\.(?<![:.]\d\d\.)(?<!\d{4}\.)\d{3}(?!\d)")  # and not a time or a date
 _PLAIN_NUMBERS = " Write plain numbers, with any unit in the header."
 _LABELS = " To fit a column of labels, use --classify."
 
@@ -57,6 +58,8 @@ class Body:
         if not lines[0].strip() or ('"' in block and block.count('"') % 2) or self.asides.may_be_in(block):
             return False
         if set(self._numeric) & set(self._text):
+            return False
+        if any(notation.wary for notation in self._notations) and _POSSIBLE_THOUSAND.search(block):
             return False
         if "," in marks:
             if "." in marks or self._text or splitter.separator == ",":

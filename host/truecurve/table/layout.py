@@ -31,18 +31,30 @@ class Layout:
         return names if any(names) else [f"column {index + 1}" for index in range(len(names))]
 
     def cells(self, index: int) -> list[str]:
-        return [row[index] for row in self.sample if index < len(row) and not row[0].startswith("#")]
+        return [row[index] for row in self.sample if index < len(row) and not row[0].startswith("# ")]
+
+    def leading_rows(self, indexes: Sequence[int]) -> list[list[str]]:
+        """The sample's rows with numbers in these columns and no words, down to the next row of words."""
+        rows: list[list[str]] = []
+        for row in self.sample:
+            row = row + [""] * (len(self.names) - len(row))
+            numbers = [is_number(row[index]) for index in indexes if row[index].lower() not in NO_VALUE]
+            if numbers and all(numbers):
+                rows.append(row)
+            elif rows and numbers and row[0][:1] != "#" and not any(map(is_number, row)):
+                break
+        return rows
 
     def notations(self, indexes: Sequence[int]) -> list[Notation]:
-        columns, separator = [self.cells(index) for index in indexes], self.splitter.separator
-        used = [cell for cells in columns for cell in cells]
+        rows, separator = self.leading_rows(indexes), self.splitter.separator
+        columns = [[row[index] for row in rows] for index in indexes]
+        used, every = [cell for cells in columns for cell in cells], [cell for row in rows for cell in row]
         mark = numerals.shown_mark(used)
-        if not any("," in cell for row in self.sample for cell in row):
-            for cells in columns if mark is None and separator in ";\t" else ():
-                if doubt := numerals.doubtful_thousand(cells, wary=separator == ";"):
-                    raise numerals.ambiguity(doubt)
+        if not any("," in cell and is_number(cell) for cell in every):
+            if mark is None and separator in ";\t":
+                return [numerals.wary_notation(cells, separator == ";") for cells in columns]
             return [Notation("." if any("." in cell for cell in cells) else None) for cells in columns]
-        if mark is None and (mark := numerals.shown_mark(cell for row in self.sample for cell in row)):
+        if mark is None and (mark := numerals.shown_mark(every)):
             # A version or a date in a spare column must not turn decimals into thousands by itself.
             doubt = numerals.possible_thousand(used, "," if mark == "." else ".")
             if doubt and mark != _USUAL_MARK.get(separator):

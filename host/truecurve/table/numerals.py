@@ -48,8 +48,11 @@ class Notation:
 
     mark: str | None = None  # None takes either mark
     thousands: bool = False  # whether the other mark may stand alone between thousands
+    wary: bool = False  # whether 1.234 is refused, as 1,234 is
 
     def parse(self, text: str) -> float:
+        if self.wary and _TWO_READINGS.fullmatch(text):
+            raise ambiguity(text)
         if self.mark != "," and _PLAIN["."].fullmatch(text):
             value = float(text)
         else:
@@ -104,12 +107,15 @@ def possible_thousand(cells: Iterable[str], separator: str) -> str | None:
     return next((cell for cell in cells if separator in cell and _TWO_READINGS.fullmatch(cell)), None)
 
 
-def doubtful_thousand(cells: Sequence[str], wary: bool) -> str | None:
-    """The 1.200 of a column that also holds a 950 or, if `wary`, any whole number.
+def wary_notation(cells: Sequence[str], semicolons: bool) -> Notation:
+    """For a table that shows no decimal mark. Beside 950, 1.200 may be a thousand.
 
-    A program that writes 1.200 for a decimal would write 50.000 as well.
+    Semicolons come from places where it often is, and a program that wrote the decimal 1.200 would write
+    50.000 too. So with them, any whole number raises the doubt.
     """
     whole = [digits for cell in cells if (digits := cell.lstrip("+-−")).isdigit()]
-    if any(len(digits) == 3 for digits in whole):
-        return possible_thousand(cells, ".")
-    return possible_thousand((cell for cell in cells if cell.endswith("0")), ".") if wary and whole else None
+    pointed = [cell for cell in cells if "." in cell]
+    padded = not pointed or any(cell.endswith("0") for cell in pointed)
+    if any(len(digits) == 3 for digits in whole) or (semicolons and whole and padded):
+        return Notation(wary=True)
+    return Notation("." if pointed else None)

@@ -3,6 +3,9 @@
 python tools/power_cuts.py 47000                        a new model and sensor file
 python tools/power_cuts.py 47000 --runtime --stride 10  a new runtime too, at every tenth operation
 python tools/power_cuts.py 47000 --trim                 a new trim in place of an old one
+
+littlefs varies the count of operations a little from one update to the next. All of --runtime takes about
+100 minutes; a second emulator can take the later operations with --first.
 """
 
 import argparse

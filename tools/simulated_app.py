@@ -45,6 +45,14 @@ sampler.start()
 def run(seconds):
     end = time.now + int(seconds * 1e6)
     while time.now < end: sampler.run(1)
+def heap_growth(turns):
+    def growth(turns):
+        before = gc.mem_alloc()
+        sampler.run(turns)
+        return gc.mem_alloc() - before
+    gc.disable()
+    sampler.run(10)
+    return growth(turns) - growth(0)
 """
 
 

@@ -120,7 +120,7 @@ class Model:
         fed_back = evaluate.to_codes(np.nan_to_num(truth), tuple(self.image.output_scales)).tolist()
         rows = np.arange(len(inputs))
         restarts = np.r_[True, np.isnan(inputs[:-1]).any(axis=1)][: len(rows)]
-        filling = rows - np.maximum.accumulate(rows * restarts) < max((self.history or (0, 0))[:2])
+        filling = rows - np.maximum.accumulate(rows * restarts) < (self.history.depth if self.history else 0)
         known = ~np.isnan(truth).any(axis=1) & (filling | (not free_run))
         feedback = (codes if use else () for codes, use in zip(fed_back, known, strict=True))
         return zip(restarts.tolist(), self.to_codes(inputs).tolist(), feedback, strict=True)

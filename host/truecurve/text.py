@@ -9,6 +9,18 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def labelled(name: str, unit: str) -> str:
+    return f"{name} [{unit}]" if unit else name
+
+
+def model_label(identity: int) -> str:
+    return f"0x{identity:08x}"  # without the prefix, a spreadsheet takes 12e45678 for a number
+
+
 def csv_text(text: str) -> str:
     """Keep a spreadsheet from reading a CSV cell as a formula."""
     shown = printable(text)

@@ -70,15 +70,7 @@ sampler.run(300)
 
 
 def test_the_steady_loop_allocates_nothing(tmp_path, bridge_model):
-    script = """
-def growth(turns):
-    before = gc.mem_alloc()
-    sampler.run(turns)
-    return gc.mem_alloc() - before
-gc.disable()
-sampler.run(10)
-print("\\ngrowth", growth(3000) - growth(0))
-"""
+    script = 'print("\\ngrowth", heap_growth(3000))'
     script = simulated_app.prepare(tmp_path, bridge_model, sensor(1000, oversample=4)) + script
     assert unix_micropython.run(script, tmp_path).endswith("growth 0\n")
 

@@ -19,15 +19,7 @@ from truecurve.simulation.bridge import bridge_table
 READINGS = 1_000_000
 
 # At this rate each step is 64 readings. The collector is off, so any allocation would add up.
-_RUN = f"""
-def growth(steps):
-    before = gc.mem_alloc()
-    sampler.run(steps)
-    return gc.mem_alloc() - before
-gc.disable()
-sampler.run(10)
-print("Device: heap grew by", growth({READINGS // 64 + 1}) - growth(0), "bytes", file=sys.stderr)
-"""
+_RUN = f'print("Device: heap grew by", heap_growth({READINGS // 64 + 1}), "bytes", file=sys.stderr)'
 
 
 def main() -> None:

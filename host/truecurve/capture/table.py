@@ -18,7 +18,7 @@ from truecurve.sensor.captured import capture_comments, describe_capture
 from truecurve.sensor.record import record_acquisition, require_same_reading
 from truecurve.table import TableOptions, read_table
 from truecurve.table.names import split_unit
-from truecurve.text import csv_text
+from truecurve.text import csv_text, labelled
 
 _MAX_BYTES = 50_000_000
 _DEFAULTS = TableOptions()
@@ -53,7 +53,7 @@ class CapturedTable:
             if not name or names.count(name) > 1 or name.startswith("#"):
                 raise SensorError(f"The table can't have a column {name!r}. Rename that input or output.")
         for column in self.inputs + self.outputs:
-            if column.unit and split_unit(f"x [{column.unit}]").name != "x":
+            if column.unit and split_unit(labelled("x", column.unit)).name != "x":
                 raise SensorError(f"The unit {column.unit!r} has a bracket with no partner. Remove it.")
 
     def standards(self) -> list[tuple[float, ...]]:
@@ -149,7 +149,7 @@ class CapturedTable:
         lines = self._content().splitlines()
         if not lines:
             text = io.StringIO()
-            labels = (csv_text(f"{c.name} [{c.unit}]" if c.unit else c.name) for c in self._columns())
+            labels = (csv_text(labelled(c.name, c.unit)) for c in self._columns())
             csv.writer(text, lineterminator="").writerow(labels)
             comments = capture_comments(record_acquisition(self._sensor), [c.name for c in self.outputs])
             return [line.encode() for line in (*comments, text.getvalue())], []

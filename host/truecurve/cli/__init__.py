@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from truecurve.errors import TruecurveError
-from truecurve.text import printable
+from truecurve.text import printable_lines
 
 # The summaries live here so that `--help` imports no command.
 COMMANDS = {
@@ -57,7 +57,7 @@ class _Commands(click.Group):
             super().invoke(ctx)
             sys.stdout.flush()
         except TruecurveError as error:
-            raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from error
+            raise click.ClickException(printable_lines(str(error))) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,7 +13,7 @@ from truecurve.cli import board_options
 from truecurve.cli.table_options import split_names
 from truecurve.errors import FileError, SensorError, TableError
 from truecurve.table.options import DecimalMark, TableOptions
-from truecurve.text import printable
+from truecurve.text import labelled, printable, printable_lines
 
 if TYPE_CHECKING:
     from truecurve.capture import CapturedTable, Point, Session
@@ -125,7 +125,7 @@ class _Dialogue:
         from truecurve_formats.status import describe
 
         table, planned = self.table, None
-        prompt = " ".join(f"{c.name} [{c.unit}]" if c.unit else c.name for c in table.outputs)
+        prompt = " ".join(labelled(c.name, c.unit) for c in table.outputs)
         if self.plan:
             left = table.remaining(self.plan, TableOptions(decimal=self.decimal), skipped)
             if not left:
@@ -187,4 +187,4 @@ def _undo(table: "CapturedTable", as_json: bool) -> None:
 
 
 def _say(message: str) -> None:
-    click.echo("\n".join(map(printable, message.split("\n"))), err=True)
+    click.echo(printable_lines(message), err=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from truecurve.cli import board_options
-from truecurve.text import printable
+from truecurve.text import model_label, printable
 
 if TYPE_CHECKING:
     from truecurve.board.text_layout import Format
@@ -45,7 +45,6 @@ def command(
 
     from truecurve.board.deploy import flash
     from truecurve.model import load
-    from truecurve.monitor.rows import model_label
     from truecurve.sensor import read_sensor
 
     model, sensor = load(model_path), read_sensor(sensor_path)

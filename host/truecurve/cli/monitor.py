@@ -42,7 +42,7 @@ def command(
       truecurve monitor --csv run.csv --count 1000
     """
     from truecurve.monitor import CsvLog, Notice, watch
-    from truecurve.text import printable
+    from truecurve.text import printable, printable_lines
     from truecurve.views.stream import Tally
 
     if append and not csv_path:
@@ -59,7 +59,7 @@ def command(
         view = _open_view(stack, tally, as_json, logging=log is not None)
         for event in stack.enter_context(contextlib.closing(watch(port, count, timeout))):
             if isinstance(event, Notice):
-                view.notify("\n".join(map(printable, event.text.split("\n"))))
+                view.notify(printable_lines(event.text))
                 continue
             if log and (moved := log.write(event)):
                 view.notify(printable(moved.text))

@@ -8,7 +8,7 @@ import click
 from truecurve.cli import board_options
 from truecurve.errors import SensorError
 from truecurve.table.options import DecimalMark
-from truecurve.text import printable
+from truecurve.text import model_label, printable
 
 if TYPE_CHECKING:
     from truecurve.trim import Unit
@@ -78,7 +78,6 @@ def command(
 def _report(unit: "Unit", as_json: bool) -> None:
     import msgspec
 
-    from truecurve.monitor.rows import model_label
     from truecurve.views.bench import quantities
 
     stored, outputs, label = unit.trim(), unit.model.outputs, model_label(unit.model.image.id)

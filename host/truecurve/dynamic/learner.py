@@ -115,7 +115,7 @@ class _Learner:
         )
 
     def validate(self, recipe: _Recipe) -> Validation:
-        data, full = self.data, max(self.history[:2])
+        data, full = self.data, self.history.depth
         result = Validation(np.full_like(data.y, np.nan), np.full_like(data.y, np.nan))
         for start, end in zip(self.cuts, self.cuts[1:], strict=False):
             model = self.packer.model(self.quantised(self.curve(recipe, start)).program, self.axes)
@@ -197,7 +197,7 @@ def learn(
 
 def _settling(learner: _Learner, model: Model) -> tuple[int, list[str]]:
     """How long a run from a guessed history takes to join a run from the true one, to 1% of the span."""
-    data, full = learner.data, max(learner.history[:2])
+    data, full = learner.data, learner.history.depth
     stretch = max(_stretches(learner.series), key=len)
     first, last = stretch.rows[0] - full, stretch.rows[-1] + 1
     needed, joined = full, True

@@ -11,6 +11,7 @@ from truecurve.errors import ModelError
 from truecurve.export.c_kernel import CKernel
 from truecurve.integer.program import History, Scale
 from truecurve.model import Model
+from truecurve.text import labelled, model_label
 from truecurve_formats import status
 
 
@@ -30,7 +31,7 @@ def c_header(model: Model, name: str = "model") -> str:
     fields = {
         "p": name,
         "P": name.upper(),
-        "identity": f"0x{image.id:08x}",
+        "identity": model_label(image.id),
         "centre_count": model.centres,
         "input_count": len(model.inputs),
         "output_count": len(model.outputs),
@@ -97,7 +98,7 @@ def _history_fields(model: Model, history: History, name: str) -> dict[str, str]
             width=len(ranges),
             first_output=first_output,
             settling=history.settling,
-            full=max(history[:2]),
+            full=history.depth,
             guess="\n".join(guesses),
             observe=_to_codes(name, f"{name}_last", "outputs", model.image.output_scales, "missing"),
         ),
@@ -118,7 +119,7 @@ def _plus(offset: float) -> str:
 def _describe(array: str, columns: tuple[Column, ...], scales: Sequence[Scale]) -> list[str]:
     lines = []
     for index, (column, (offset, exponent)) in enumerate(zip(columns, scales, strict=True)):
-        label = f"{column.name} [{column.unit}]" if column.unit else column.name
+        label = labelled(column.name, column.unit)
         # With no star, backslash, question mark (trigraphs) or line break, a name can't leave the comment.
         harmless = "".join(char if char.isprintable() and char not in "*\\?" else "_" for char in label)
         lines.append(f" * {array}[{index}]: {harmless} (offset {offset!r}, exponent {exponent})")

@@ -59,7 +59,7 @@ def _follow(model: Model, table: Dataset, history: History, free_run: bool) -> F
     predictions = np.empty_like(table.y)
     for rows in np.split(np.arange(len(table.y)), np.flatnonzero(run_starts(table))[1:]):
         predictions[rows] = model.evaluate(table.x[rows], table.y[rows], free_run)[0]
-        predictions[rows[: max(history[:2])]] = np.nan
+        predictions[rows[: history.depth]] = np.nan
     if np.isnan(predictions).all():
         raise FitError("The test table has no run of rows that is longer than the lags.")
     return predictions

@@ -28,6 +28,11 @@ class History(NamedTuple):
     settling: int  # readings until a guessed start no longer shows
     rate: float  # readings a second; 0 if unknown
 
+    @property
+    def depth(self) -> int:
+        """The readings that it takes to fill every lag."""
+        return max(self.output_lags, self.input_lags)
+
 
 @dataclass(frozen=True, eq=False)
 class Program:

@@ -26,17 +26,10 @@ def table_notes(data: Dataset) -> list[str]:
                 notes.append(f"Column {column.name} is constant, at {series[0]:g}. {effect}")
             elif not (data.classes and values is data.y):
                 notes += _marker_note(column.name, series)
-    for label, count in zip(
-        data.classes, np.bincount(data.y[:, 0].astype(int)) if data.classes else (), strict=False
-    ):
-        if count <= 2:
-            lines = some_numbers(
-                "line",
-                [
-                    data.line(row)
-                    for row in np.flatnonzero(data.y[:, 0] == data.classes.index(label)).tolist()
-                ],
-            )
+    for index, label in enumerate(data.classes):
+        rows = np.flatnonzero(data.y[:, 0] == index)
+        if 0 < len(rows) <= 2:
+            lines = some_numbers("line", [data.line(row) for row in rows.tolist()])
             notes.append(f"The label {label!r} is only on {lines}. Is it mistyped?")
     return notes
 
@@ -73,15 +66,15 @@ def size_notes(table: Table) -> list[str]:
 
 
 def worst_residuals(table: Table, fitted: Floats, count: int = 3) -> tuple[Residual, ...]:
-    data = table.data
-    sizes = np.abs(fitted - data.y) * table.loss.weights(data.y) / table.span
+    data, errors = table.data, fitted - table.data.y
+    sizes = np.abs(errors) * table.loss.weights(data.y) / table.span
     rows = np.argsort(-sizes.max(axis=1), kind="stable")[:count]
     return tuple(
         Residual(
             data.line(row),
             data.outputs[j].name,
             float(data.y[row, j]),
-            float(f"{(fitted - data.y)[row, j]:.4g}"),
+            float(f"{errors[row, j]:.4g}"),
         )
         for row, j in zip(rows, sizes[rows].argmax(axis=1), strict=True)
     )

@@ -25,7 +25,6 @@ class CsvLog:
         self.path = self._first_path = Path(path)
         self._header: Header | None = None
         self._synced = time.monotonic()
-        self._append = append
         try:
             self._open(self.path, "a")
         except OSError as error:
@@ -47,7 +46,7 @@ class CsvLog:
             if not self._is_as_left():
                 reason = f"Another program changed {before}."
                 self._open_new()
-            elif self._header is None and self._append and self._size:
+            elif self._header is None and self._size:  # only when appending
                 resumed = self._resume(readings.header)
             if self._size and not resumed and readings.header != self._header:
                 self._open_new()

@@ -9,7 +9,7 @@ import zlib
 from datetime import UTC, datetime
 
 from truecurve.monitor.events import Header, Reading, Readings
-from truecurve.text import csv_text, number_format
+from truecurve.text import csv_text, model_label, number_format
 from truecurve_formats.status import describe
 
 
@@ -78,10 +78,6 @@ def json_rows(readings: Readings) -> str:
 
 def gap(row: Reading) -> str | int:
     return "restart" if row.restarted else row.lost
-
-
-def model_label(identity: int) -> str:
-    return f"0x{identity:08x}"  # without the prefix, a spreadsheet takes 12e45678 for a number
 
 
 def row_ending(header: Header) -> str:

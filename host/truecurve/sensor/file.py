@@ -6,7 +6,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import chardet
 import msgspec
 
 from truecurve.errors import SensorError
@@ -20,6 +19,7 @@ from truecurve.sensor.function import Function
 from truecurve.sensor.hx711 import Hx711
 from truecurve.sensor.ratio import Ratio
 from truecurve.sensor.source import Input, Source
+from truecurve.table.encoding import detect_encoding
 
 MAX_BYTES = 100_000
 SOURCES: dict[str, type[Source]] = {
@@ -31,7 +31,6 @@ SOURCES: dict[str, type[Source]] = {
 }
 
 _INPUTS: dict[str, type[Input]] = {**SOURCES, "ratio": Ratio}
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 _SLASHES = "Write a path with / and not \\."
 _Shape = TypeVar("_Shape")
 _Kind = TypeVar("_Kind", bound=Input)
@@ -90,8 +89,7 @@ def _toml_advice(text: str, problem: str) -> str:
 
 def _read_text(path: StrPath) -> str:
     content = read_file(path, MAX_BYTES)
-    encoding = chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    return content.decode(encoding, "replace")
+    return content.decode(detect_encoding(content) or "utf-8", "replace")
 
 
 def _source(table: Any, kinds: dict[str, type[_Kind]], place: str, folder: StrPath) -> _Kind:

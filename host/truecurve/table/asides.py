@@ -111,10 +111,7 @@ class Asides:
             middle = statistics.median(min(readings(cell).values(), key=abs) for cell in theirs)
             if not low - 2 * (high - low) <= middle <= high + 2 * (high - low):
                 return
-        raise TableError(
-            f"Line {self._end} is not data, yet the rows below it look like more of the table. "
-            f"If it is a remark, start it with #. {_PICK_LINES}"
-        )
+        raise self._not_the_end("the rows below it look like more of the table")
 
     def _holds_numbers(self, cells: list[str]) -> bool:
         return all(is_number(cells[index]) for index in self._numeric)
@@ -200,9 +197,11 @@ class Asides:
             self._lookalikes.append(cells)
 
     def _resumed(self, line: int) -> TableError:
+        return self._not_the_end(f"line {line} below it holds numbers again")
+
+    def _not_the_end(self, sign: str) -> TableError:
         return TableError(
-            f"Line {self._end} is not data, yet line {line} below it holds numbers again. "
-            f"If it is a remark, start it with #. {_PICK_LINES}"
+            f"Line {self._end} is not data, yet {sign}. If it is a remark, start it with #. {_PICK_LINES}"
         )
 
     def _is_note(self, cells: list[str], filled: list[str], wordy: bool) -> bool:

@@ -94,7 +94,7 @@ class Body:
             values = list(map(self._value, used, self._notations))
         except TableError:
             values = None
-        after_gap = self.asides.after_gap
+        after_gap = self.asides.after_gap  # a row of data clears it
         if not self.asides.is_data(line, cells, readable=values is not None):
             return
         self._check_shape(line, cells, count)

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from truecurve.errors import TableError
 from truecurve.table import numerals
@@ -25,7 +26,7 @@ class Layout:
     sample: list[list[str]]  # the first rows from there on
     unplaced: bool = False  # the header lacks one name, which may be the first or the last
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         names = self.header.names
         return names if any(names) else [f"column {index + 1}" for index in range(len(names))]

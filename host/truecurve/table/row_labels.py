@@ -36,7 +36,6 @@ class RowLabels:
         closing = list(itertools.takewhile(lambda x: _is_statistic(x) and labels.count(x) == 1, labels[::-1]))
         paired = {"min", "max"} <= {label[:3].lower() for label in closing}
         self._closing = closing if paired and any(map(is_total, closing)) else []
-        self._summaries: set[str] = set()
         ids = [row[0] for row in rows if not _is_statistic(row[0])]
         self._plain_ids = [name for name in ids if not name.startswith("#")]
         self._mostly_hashed = len(self._plain_ids) <= 2 and 2 * len(self._plain_ids) < len(ids)
@@ -51,7 +50,7 @@ class RowLabels:
         """`previous` is the last row of data, and `apart` says that a gap or a note lies between."""
         (index, label), (previous_index, previous_label) = self._label(cells), self._label(previous)
         in_a_column_of_words = index > self._left and index == previous_index
-        if not label or label in self._names or label in self._summaries or in_a_column_of_words:
+        if not label or label in self._names or in_a_column_of_words:
             return False
         if index in self._text and not apart and self._last_labels.count(label) != 1:
             return False
@@ -62,7 +61,7 @@ class RowLabels:
             or label in self._closing
             or (apart and (_is_statistic(label) or among_numbers or keyed))
         ):
-            self._summaries.add(label)
+            self._names.add(label)  # a second one is no summary, and so fails as data
             return True
         if _is_statistic(label):
             self._names.add(label)

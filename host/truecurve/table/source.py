@@ -10,18 +10,16 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import IO
 
-import chardet
 import numpy as np
 
 from truecurve.errors import FileError, TableError
 from truecurve.files import StrPath, read_file
 from truecurve.table.cells import SEPARATORS
+from truecurve.table.encoding import detect_encoding
 from truecurve.table.options import MAX_BYTES, MAX_LINE_LENGTH, MAX_LINES, MAX_PIPED_BYTES, TableOptions
 
 _HEAD_LINES = 500
 _BLOCK = 1 << 16
-# A table has too few words to tell more encodings apart; --encoding takes any other.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030")
 _ARDUINO_STAMP = re.compile(r"^\d\d:\d\d:\d\d\.\d{3} -> ", re.M)  # as its serial monitor adds to each line
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
@@ -129,9 +127,7 @@ def _sheets(file: IO[bytes], options: TableOptions) -> Generator[Sheet, None, No
         for name, stream in sheets_as_text(file, options):
             yield Sheet(stream, options, name)
         return
-    encoding = (
-        options.encoding or chardet.detect(file.read(_BLOCK * 3), include_encodings=_ENCODINGS)["encoding"]
-    )
+    encoding = options.encoding or detect_encoding(file.read(_BLOCK * 3))
     file.seek(0)
     try:
         # Only the start was seen to be ASCII, and UTF-8 contains it.

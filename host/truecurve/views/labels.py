@@ -1,7 +1,7 @@
 """Columns' names as they are shown."""
 
-from truecurve.text import printable
+from truecurve.text import labelled, printable
 
 
 def with_unit(name: str, unit: str) -> str:
-    return printable(f"{name} [{unit}]" if unit else name)
+    return printable(labelled(name, unit))

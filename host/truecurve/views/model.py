@@ -12,7 +12,7 @@ from rich.text import Text
 from truecurve.dataset import Column
 from truecurve.model import Model
 from truecurve.provenance import Errors, Provenance
-from truecurve.text import printable
+from truecurve.text import model_label, printable
 from truecurve.views.labels import with_unit
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def summary(model: Model) -> dict[str, object]:
     inputs = zip(model.inputs, model.ranges.tolist(), model.image.input_scales, strict=True)
     outputs = zip(model.outputs, model.image.output_scales, strict=True)
     return {
-        "id": f"0x{model.image.id:08x}",
+        "id": model_label(model.image.id),
         "centres": model.centres,
         "bytes": len(model.binary),
         "inputs": [{**asdict(c), "range": ends, "offset": s[0], "exponent": s[1]} for c, ends, s in inputs],
@@ -60,7 +60,7 @@ def show_fit(model: Model) -> None:
 
 
 def show_model(model: Model) -> None:
-    _say(f"Model 0x{model.image.id:08x}: {model.centres} centres, {len(model.binary)} bytes")
+    _say(f"Model {model_label(model.image.id)}: {model.centres} centres, {len(model.binary)} bytes")
     ranges = [
         (with_unit(c.name, c.unit), f"{low:.7g}", f"{high:.7g}")
         for c, (low, high) in zip(model.inputs, model.ranges, strict=True)
@@ -73,7 +73,7 @@ def show_model(model: Model) -> None:
         return
     _show_errors(model, provenance)
     if provenance.rounding:
-        _say("Largest rounding error: " + _each(model.outputs, provenance.rounding))
+        _say("Largest rounding error: " + describe_rounding(model.outputs, provenance.rounding))
     _say(
         f"Made by truecurve {provenance.version} with "
         + ", ".join(f"{k}={v}" for k, v in provenance.options.items())
@@ -169,7 +169,7 @@ def _cells(errors: Errors) -> Iterator[tuple[str, ...]]:
     )
 
 
-def _each(columns: Sequence[Column], values: Sequence[float]) -> str:
+def describe_rounding(columns: Sequence[Column], values: Sequence[float]) -> str:
     return ", ".join(
         f"{value:.2g} in {with_unit(column.name, column.unit)}"
         for column, value in zip(columns, values, strict=False)

@@ -4,8 +4,7 @@ import math
 from collections.abc import Sequence
 
 from truecurve.monitor import Channel, Header, Reading
-from truecurve.monitor.rows import model_label
-from truecurve.text import printable
+from truecurve.text import model_label, printable
 from truecurve.views.labels import with_unit
 from truecurve_formats.status import describe
 

@@ -9,8 +9,7 @@ import numpy as np
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
-from truecurve.monitor.rows import model_label
-from truecurve.text import printable
+from truecurve.text import model_label, printable
 from truecurve.views.live import braille
 from truecurve.views.live.trace import Envelope, Trace
 from truecurve.views.readings import describe_trim, value_text

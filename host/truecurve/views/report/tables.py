@@ -8,8 +8,9 @@ import numpy as np
 from truecurve.dataset import Dataset, Floats
 from truecurve.fitting import Fit
 from truecurve.provenance import Errors
+from truecurve.text import model_label
 from truecurve.views.labels import with_unit
-from truecurve.views.model import class_figures, error_kinds
+from truecurve.views.model import class_figures, describe_rounding, error_kinds
 from truecurve.views.report.residuals import Residuals
 
 Rows = list[list[str]]
@@ -139,17 +140,14 @@ def ranges(result: Fit) -> Rows:
 def origin(result: Fit) -> dict[str, str]:
     model, provenance = result.model, result.provenance
     facts = {
-        "Model id": f"0x{model.image.id:08x}",
+        "Model id": model_label(model.image.id),
         "Method": provenance.method,
         "Validation": provenance.validation,
         "Table": f"{provenance.rows:,} rows",
         "Table's SHA-256": provenance.table_sha256,
         "Acquisition": provenance.acquisition,
         "Options": ", ".join(f"{name}={value}" for name, value in provenance.options.items()),
-        "Largest rounding error": ", ".join(
-            f"{value:.2g} in {with_unit(column.name, column.unit)}"
-            for column, value in zip(model.outputs, provenance.rounding, strict=False)
-        ),
+        "Largest rounding error": describe_rounding(model.outputs, provenance.rounding),
         "Software": f"truecurve {provenance.version}",
     }
     return {name: text for name, text in facts.items() if text}

@@ -12,7 +12,7 @@ from truecurve_device.loader.kernel import Kernel
 from truecurve_device.loader.memory import ViperMemory
 from truecurve_formats.image import Image
 
-CODE, WORDS, HALVES, TABLES, ARGUMENTS = 0x1000, RAM, RAM + 0x100000, RAM + 0x200000, RAM + 0x210000
+CODE, WORDS, TABLES, ARGUMENTS = 0x1000, RAM, RAM + 0x200000, RAM + 0x210000
 # Viper code follows function -> module -> constants -> runtime table, and calls the runtime only to convert
 # its arguments and result. Here each step points at the next, and the call returns its argument as it is.
 RUNTIME = TABLES + 4096
@@ -61,7 +61,7 @@ def viper_kernel(image: Image) -> tuple[Kernel, str]:
     kernel = Kernel(image, memory)
     if image.history:
         memory.words[kernel.state], memory.words[kernel.state + 1] = 1, image.history[2]
-    return kernel, memory.place(kernel.source, WORDS, HALVES)
+    return kernel, memory.place(kernel.source, WORDS)
 
 
 class Emitter:
@@ -77,7 +77,7 @@ class Emitter:
         for place, word in enumerate(unit, kernel.unit.start):
             kernel.memory.words[place] = word
         code = machine_code(self.mpy_cross, self.architecture, as_viper(source, self.mends), self.folder)
-        memory = {WORDS: kernel.memory.words.tobytes(), HALVES: kernel.memory.halves.tobytes()}
+        memory = {WORDS: kernel.memory.words.tobytes()}
         return [words[len(rows[0]) :] for words in self.execute(code, memory, (), rows, kernel.state)]
 
     def _probe(self, words: bytearray, index: int) -> int:

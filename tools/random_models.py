@@ -66,7 +66,7 @@ _SECOND_FORMAT = (
     Shape(2, 1, 0, powers=True, steps=Steps(corrected=(1,))),
     Shape(7, 2, 3, steps=Steps(pieces=(4,), splits=3, filters=5)),
 )
-# These have the longest bodies under an `if` or a loop that the kernel writer makes.
+# These have the longest bodies under an `if` or a loop that the kernel writer makes, or the most locals.
 LARGEST = (
     Shape(64, 16, 3, steps=Steps(ends=True, splits=40, gauges=3)),
     Shape(63, 1, 3),
@@ -75,6 +75,7 @@ LARGEST = (
     Shape(8, 8, 2, lags=(4, 3)),
     Shape(1, 1, 0, lags=(32, 31)),
     Shape(64, 1, 0, steps=Steps(filters=16)),
+    Shape(24, 1, 3),
 )
 SEEDS = range(len(FIRST_FORMAT_SEEDS) + len(_SECOND_FORMAT))
 

@@ -79,9 +79,9 @@ def _translate(model: "Model", data: bytes, floats: bool) -> "tuple[str, str, di
         predict = predict_source(image, memory)
     if model.viper:
         address = compiler.compile_function("def address(buffer)->uint:return uint(ptr8(buffer))", True)
-        source = ViperMemory.place(source, address(memory.words), address(memory.halves))
+        source = ViperMemory.place(source, address(memory.words))
     model.adopt(describe(image, kernel), memory.words)
-    return source, predict, {"words": memory.words, "halves": memory.halves}
+    return source, predict, {"words": memory.words}
 
 
 def describe(image: "Image", kernel: "Kernel") -> "tuple[Any, ...]":

@@ -1,8 +1,9 @@
 """Writes the integer kernel for one model, step for step as docs/model-format.md defines it."""
 
 from truecurve_device.loader import templates
+from truecurve_device.loader.centres import add_centres
 from truecurve_device.loader.unit_steps import UnitSteps
-from truecurve_device.loader.writer import FLAG, MOST_SPELLED_OUT, Writer
+from truecurve_device.loader.writer import FLAG, HALVES_PRODUCT, MOST_SPELLED_OUT, Writer
 from truecurve_formats import fixed, image
 from truecurve_formats.steps import STEPS
 
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
 
 _PIECE_WORDS = 7
 _SPLIT_WORDS = 3
-# The dimensions and outputs that one loop over the centres may hold and still be within a branch's reach.
-_MOST_IN_A_LOOP = 20
 
 
 def _limits(largest: int, shift: int) -> "dict[str, int]":
@@ -117,15 +116,15 @@ class Kernel(Writer):
     def _follow_knots(self, value: str, table: int, count: int) -> None:
         """Leave the curve through `count` pieces in b."""
         memory = self.memory
-        self.write("a={value};p={table}", value=value, table=memory.point_at_word(table))
+        self.write("a={value};b={table}", value=value, table=memory.point_at_word(table))
         for stride in fixed.search_strides(count):
             words = stride * _PIECE_WORDS
-            self.write(templates.SEEK_PIECE, start=memory.signed(words), step=memory.word_step(words))
-        start, down, up, *series = [memory.signed(index) for index in range(_PIECE_WORDS)]
-        self.write(templates.ENTER_PIECE, start=start, down=down, up=up, value=series.pop())
-        while series:
-            self.write(templates.HORNER, value=series.pop())
-        self.write(self.home)
+            self.write(templates.SEEK_PIECE, start=memory.signed(words, "b"), step=memory.word_step(words))
+        start, down, up, *_, highest = [memory.signed(index, "b") for index in range(_PIECE_WORDS)]
+        self.write(templates.ENTER_PIECE, start=start, down=down, up=up, value=highest)
+        for index in (5, 4, 3):
+            self.write(templates.HORNER, value=memory.signed(index))
+        self.write("p=home")
 
     def filters(self) -> None:
         model, memory = self._model, self.memory
@@ -160,7 +159,9 @@ class Kernel(Writer):
 
     def axes(self) -> None:
         self._map(image.AXIS_MAP, self._slots, self._model.count(image.AXES))
-        limits = [_limits(fixed.LIMIT, shift) for (shift,) in self._model.records(image.AXES)]
+        limits = [
+            dict(_limits(fixed.LIMIT, shift), bits=30 - shift) for (shift,) in self._model.records(image.AXES)
+        ]
         stores = {"to_excess": self._excess + 1, "target": self._axes + 1}
         self.each(templates.CLAMP_AXIS, limits, {"value": self._rows}, stores)
 
@@ -178,40 +179,60 @@ class Kernel(Writer):
             )
 
     def trend(self) -> None:
-        model, memory = self._model, self.memory
+        model = self._model
         if model.flags & image.DIRECT:
             return
-        spell = model.count(image.TREND) <= MOST_SPELLED_OUT
-        table, product = len(memory.words), "c={second}\n" + templates.PRODUCT
-        for index, record in enumerate(model.records(image.TREND)):
+        spell = (
+            sum(1 for _, column, value in self._entries(image.TREND) if column and value) <= MOST_SPELLED_OUT
+        )
+        if model.count(image.TREND) <= MOST_SPELLED_OUT:
+            self._spell_terms(store=not spell or model.gauge_count() > 0)
+        else:
+            self._walk_terms()
+        self.multiply(self._entries(image.TREND), self._terms, self._outputs, model.curve_outputs, spell)
+
+    def _factors(self) -> "Iterator[tuple[int, int, int]]":
+        """The words of each term, its parent and its axis."""
+        for term, record in enumerate(self._model.records(image.TREND), self._terms + 1):
             parent, axis = divmod(record[0], 64)
-            term, first, second = self._terms + 1 + index, self._terms + parent, self._axes + 1 + axis
-            if not spell:
-                memory.reserve((term, first, second))
-            elif parent:
-                value, second = memory.signed(first), memory.signed(second)
-                self.write(product, value=value, second=second, target=memory.word(term))
+            yield term, self._terms + parent, self._axes + 1 + axis
+
+    def _spell_terms(self, store: bool) -> None:
+        """Unless a table will read the terms, only their halves are kept."""
+        word = self.memory.word
+        for term, parent, axis in self._factors():
+            if parent != self._terms:
+                (high, low), (upper, lower) = self.halves(parent), self.halves(axis)
+                self.write(HALVES_PRODUCT, high=high, low=low, h=upper, l=lower)
+                if store:
+                    self.write(word(term) + "=a")
+                else:
+                    self.halves(term, in_a=True)
+            elif store:
+                self.write(templates.COPY, value=word(axis), target=word(term))
             else:
-                self.write(templates.COPY, value=memory.word(second), target=memory.word(term))
-        if not spell:
-            self.reserve(1)
-            self.begin_walk(table)
-            value, second = memory.signed(memory.word(1), "home"), memory.signed(memory.word(2), "home")
-            self.write(product, value=value, second=second, target=memory.word("n", "home"))
-            self.end_walk(3)
-        products = sum(1 for _, column, coefficient in self._entries(image.TREND) if column and coefficient)
-        entries = self._entries(image.TREND)
-        self.multiply(entries, self._terms, self._outputs, model.curve_outputs, products <= MOST_SPELLED_OUT)
+                self.split_words[term] = self.halves(axis)
+
+    def _walk_terms(self) -> None:
+        memory = self.memory
+        table = len(memory.words)
+        for factors in self._factors():
+            memory.reserve(factors)
+        self.reserve(1)
+        self.begin_walk(table)
+        parent, axis = memory.signed(memory.word(1), "home"), memory.signed(memory.word(2), "home")
+        self.write("c=" + axis)
+        self.write(templates.PRODUCT, value=parent, target=memory.word("n", "home"))
+        self.end_walk(3)
 
     def _entries(self, tag: int) -> "Iterator[tuple[int, int, int]]":
         """The trend or the slopes, which end in a coefficient for each output, as a map's entries."""
         model = self._model
-        if tag == image.TREND:
-            for output, (_, _, _, _, constant) in enumerate(model.records(image.OUTPUTS)):
+        for output, (_, _, _, _, constant) in enumerate(model.records(image.OUTPUTS)):
+            if tag == image.TREND:
                 yield output, 0, constant
-        for index, record in enumerate(model.records(tag)):
-            for output, coefficient in enumerate(record[-model.curve_outputs :]):
-                yield output, 1 + index, coefficient
+            for column, record in enumerate(model.records(tag), 1):
+                yield output, column, record[output - model.curve_outputs]
 
     def continuation(self) -> None:
         model = self._model
@@ -225,72 +246,9 @@ class Kernel(Writer):
         self.end()
 
     def centres(self) -> None:
-        """A centre's halves are its cutoff, shift and factor, its position, and its weights."""
-        model, memory = self._model, self.memory
-        dimensions, outputs = model.dimensions, model.curve_outputs
-        if not model.count(image.CENTRES):
-            return
-        for record in model.records(image.CENTRES):
-            for half in fixed.sharpness(record[dimensions]) + record[:dimensions]:
-                memory.halves.append(half)
-            for weight in record[dimensions + 1 :]:
-                memory.halves.append(weight + 32768)  # a 16-bit load has no sign
-        memory.halves.append(0)  # no cutoff is 0, so this ends the loop
-        self._map(image.CENTRE_MAP, self._axes, dimensions)
-        for k in range(dimensions):
-            self.write("a=%s;z%d=a>>%d" % (memory.signed(self._rows + k), k, fixed.FINE_BITS))
-            if model.flags & image.FINE:
-                self.write("f%d=(a&63)-32" % k)
-        for j in range(outputs):
-            self.write("y%d=%s" % (j, memory.signed(self._outputs + j)))
-        self.write("decay=" + memory.point_at_word(memory.reserve(fixed.decay_table())))
-        if model.nearness:
-            self.write("near=0")
-        self._begin_distances()
-        self.begin(templates.IF_NEAR, cutoff=memory.half(0), shift=memory.half(1))
-        self.write(
-            templates.GAUSSIAN, factor=memory.half(2), decay=memory.word(templates.DECAY_CELL, "decay")
-        )
-        if model.nearness:
-            self.write("near|=%d-a" % (model.nearness - 1))  # negative once a centre is near enough
-        for j, (_, _, shift, _, _) in enumerate(model.records(image.OUTPUTS)):
-            self.write(templates.ADD_WEIGHT, weight=memory.half(3 + dimensions + j), shift=shift, j=j)
-        self.end()
-        self._end_centres()
-        self.write(self.home)
-        if model.nearness:
-            self.write("if near>=0:" + FLAG)
-        for j in range(outputs):
-            self.write("%s=y%d" % (memory.word(self._outputs + j), j))
-
-    def _begin_distances(self) -> None:
-        """Begin a loop over the centres, with each one's distance in a.
-
-        Dimensions that don't fit in that loop are summed by earlier ones, into a word for each centre at n.
-        """
-        model, memory = self._model, self.memory
-        starts = range(0, model.dimensions, _MOST_IN_A_LOOP - model.curve_outputs)
-        table = self.reserve(model.count(image.CENTRES) if len(starts) > 1 else 0)
-        so_far, onward = memory.word(0, "n"), "n+=%d" % memory.word_step(1)
-        for start in starts:
-            if len(starts) > 1:
-                self.write("n=" + memory.point_at_word(table))
-            self.begin("p=%s\nwhile %s:" % (memory.point_at_half(0), memory.half(0)))
-            if start:
-                self.write("a=" + so_far)
-            for k in range(start, min(start + starts.step, model.dimensions)):
-                self.write(templates.ADD_SQUARE, position=memory.half(3 + k), k=k, add="+a" if k else "")
-                if model.flags & image.FINE:
-                    self.write(templates.ADD_FINE, k=k)
-            if start != starts[-1]:
-                self.write(so_far + "=a;" + onward)
-                self._end_centres()
-            elif start:
-                self.write(onward)
-
-    def _end_centres(self) -> None:
-        self.write("p+=%d" % self.memory.half_step(3 + self._model.dimensions + self._model.curve_outputs))
-        self.end()
+        if self._model.count(image.CENTRES):
+            self._map(image.CENTRE_MAP, self._axes, self._model.dimensions)
+            add_centres(self, self._model, self._rows, self._outputs)
 
     def powers(self) -> None:
         model, memory = self._model, self.memory
@@ -310,18 +268,17 @@ class Kernel(Writer):
         self.write(
             templates.FIND_LEAF,
             table=memory.point_at_word(self._store_tree()),
-            feature=memory.word(0),
-            threshold=memory.signed(1),
-            right=memory.word(2),
+            feature=memory.word(0, "b"),
+            threshold=memory.signed(1, "b"),
+            right=memory.word(2, "b"),
             step=memory.word_step(_SPLIT_WORDS),
-            value=memory.signed("a", "home"),
+            value=memory.signed("a"),
         )
-        self.write("if %s:%s" % (memory.word(1), FLAG))
+        self.write("if %s:%s" % (memory.word(1, "b"), FLAG))
         for index in range(model.band_count):
             self.write(
-                templates.COPY, value=memory.word(2 + index), target=memory.word(self.bands + index, "home")
+                templates.COPY, value=memory.word(2 + index, "b"), target=memory.word(self.bands + index)
             )
-        self.write("p=home")
 
     def _store_tree(self) -> int:
         """In preorder. A split is its feature's word, its threshold and the step to its right branch.

@@ -4,15 +4,14 @@ from array import array
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
 
 class Memory:
-    """Two arrays that the kernel walks with one pointer, `p`. This one addresses them by index."""
+    """One array, which the kernel walks with pointers. This one addresses it by index."""
 
     def __init__(self) -> None:
         self.words = array("i")
-        self.halves = array("H")
 
     def reserve(self, values: "Iterable[int]") -> int:
         """Append words, and return the index of the first."""
@@ -21,17 +20,20 @@ class Memory:
             self.words.append(value)
         return start
 
-    def point_at_word(self, index: int) -> str:
-        return str(index)
+    def reserve_halves(self, values: "Sequence[int]") -> int:
+        """Append unsigned 16-bit numbers, and return how many words they take."""
+        self.reserve(values)
+        return len(values)
 
-    def point_at_half(self, index: int) -> str:
-        return str(index)
+    def origin(self) -> str:
+        """A pointer to word 0."""
+        return "0"
 
     def word_step(self, count: int) -> int:
         return count
 
-    def half_step(self, count: int) -> int:
-        return count
+    def point_at_word(self, index: int) -> str:
+        return "home+%d" % self.word_step(index)
 
     def word(self, index: "int | str", pointer: str = "p") -> str:
         """A word to store to, or to load where the sign doesn't matter."""
@@ -40,28 +42,30 @@ class Memory:
     def signed(self, index: "int | str", pointer: str = "p") -> str:
         return self.word(index, pointer)
 
-    def half(self, index: int) -> str:
-        return "halves[p+%d]" % index
+    def half(self, index: int, pointer: str = "p") -> str:
+        """One of the 16-bit numbers that start at `pointer`."""
+        return self.word(index, pointer)
 
 
 class ViperMemory(Memory):
-    """Addresses the arrays directly. Converting a buffer to a pointer at every call would cost 1 µs each."""
+    """Addresses the array directly. Converting a buffer to a pointer at every call would cost 1 µs."""
 
     def __init__(self, word_bits: int) -> None:
         super().__init__()
         self._word_bits = word_bits
 
-    def point_at_word(self, index: int) -> str:
-        return "(word_base+%d)" % (4 * index)
+    def reserve_halves(self, values: "Sequence[int]") -> int:
+        """Two to a word, in the little-endian order of every port with an emitter."""
+        for index in range(0, len(values), 2):
+            upper = values[index + 1] if index + 1 < len(values) else 0
+            self.words.append(((upper ^ 32768) - 32768) << 16 | values[index])
+        return (len(values) + 1) // 2
 
-    def point_at_half(self, index: int) -> str:
-        return "(half_base+%d)" % (2 * index)
+    def origin(self) -> str:
+        return "word_base"
 
     def word_step(self, count: int) -> int:
         return 4 * count
-
-    def half_step(self, count: int) -> int:
-        return 2 * count
 
     def word(self, index: "int | str", pointer: str = "p") -> str:
         return "ptr32(%s)[%s]" % (pointer, index)
@@ -71,16 +75,12 @@ class ViperMemory(Memory):
             return self.word(index, pointer)
         return "((%s<<32)>>32)" % self.word(index, pointer)  # a 64-bit port loads without the sign
 
-    def half(self, index: int) -> str:
-        return "ptr16(p)[%d]" % index
+    def half(self, index: int, pointer: str = "p") -> str:
+        return "ptr16(%s)[%d]" % (pointer, index)
 
     @staticmethod
-    def place(source: str, word_address: int, half_address: int) -> str:
-        """Put the arrays' addresses into finished source."""
-        for name, address in (("word_base", word_address), ("half_base", half_address)):
-            # Viper refuses a literal of 2**30 or more, and int() keeps the parser from folding one.
-            fits = address < (1 << 30) - (1 << 24)
-            source = source.replace(
-                name, str(address) if fits else "(int(%d)<<16)+%d" % divmod(address, 1 << 16)
-            )
-        return source
+    def place(source: str, address: int) -> str:
+        """Put the array's address into finished source, which names it once."""
+        # Viper refuses a literal of 2**30 or more, and int() keeps the parser from folding one.
+        literal = str(address) if address < 1 << 30 else "(int(%d)<<16)+%d" % divmod(address, 1 << 16)
+        return source.replace("word_base", literal)

@@ -3,7 +3,7 @@
 A field is a constant or a word of memory. One named `target` or `to_...` is stored to.
 """
 
-from truecurve_device.loader.writer import FLAG, SPLIT, TIMES_C
+from truecurve_device.loader.writer import FLAG, TIMES_C
 from truecurve_formats.fixed import LIMIT, OUTPUT_PART
 from truecurve_formats.status import NEVER_SETTLES, WARMING
 
@@ -44,8 +44,8 @@ while a<1<<29:a<<=1;n-=1
 a=(a-(3<<28))<<2"""
 # These three take their other factor, or a series' sum, from c. The last two overwrite a and b.
 LOGARITHM = "{target}=(c>>4)+((n+(29-{most}))<<25)"
-PRODUCT = "a={value};%s\n{target}=%s" % (SPLIT, TIMES_C)
-RATIO = "a={value};%s\n{target}=(%s)>>n" % (SPLIT, TIMES_C)
+PRODUCT = "a={value};%s;{target}=a" % TIMES_C
+RATIO = "a={value};%s;a>>=n;{target}=a" % TIMES_C
 
 # Leaves a filter's next value in its input. A `fresh` one starts at its source. Overwrites a and b.
 FILTER = """a={value}>>{shift}
@@ -55,20 +55,23 @@ if {fresh}:{to_held}=a
 b={held};a-=b
 {target}=(((a&32767)*{rate})>>15)+(a>>15)*{rate}+b"""
 
-# With the input in a, moves p on to a later piece unless that starts above the input.
-SEEK_PIECE = "if a>={start}:p+={step}"
-# With p at the input's piece, leaves its position there in a, and the highest coefficient in b.
-ENTER_PIECE = "a-={start};a>>={down};a<<={up};b={value}"
+# With the input in a, moves the pointer b on to a later piece unless that starts above the input.
+SEEK_PIECE = "if a>={start}:b+={step}"
+# With b at the input's piece, leaves p there, the position in a, and the highest coefficient in b.
+ENTER_PIECE = "p=b;a=(a-{start})>>{down}<<{up};b={value}"
 HORNER = "b=(((b>>15)*a+(((b&32767)*a)>>15))>>1)+{value}"  # overwrites b
 
-# Overwrites a and b.
+# Overwrites a and b. One test of the size, which is at most 1 too large, spares most readings two.
 CLAMP_AXIS = (
-    """a={value};b=a
-if a<{lowest}:a={lowest}
-if a>{highest}:a={highest}
-b-=a;{to_excess}=b;a<<={shift};{target}=a
-if b:"""
-    + FLAG
+    """a={value};b=0
+if ((a>>31^a)+1)>>{bits}:
+ b=a
+ if a<{lowest}:a={lowest}
+ if a>{highest}:a={highest}
+ b-=a
+ if b:%s
+{to_excess}=b;a<<={shift};{target}=a"""
+    % FLAG
 )
 
 # Overwrites a and b. `cells` is the map's word number a.
@@ -83,14 +86,15 @@ if a>{highest}:a={highest}
 a<<={shift};a+={output};{target}=a"""
 
 # These run once for each centre. Coordinate k is in zk, its fine bits in fk, and output j in yj.
-ADD_SQUARE = "b={position};b=z{k}-b;a=b*b{add}"  # sums the distance in a; overwrites b
+# The first two sum the distance in a, and overwrite b. A plain `b*b` would go by way of the stack.
+ADD_SQUARE = "b={position};a=(b:=z{k}-b)*b{add}"
 ADD_FINE = "a=((f{k}*b)>>5)+a"
-IF_NEAR = "a>>={shift};b={cutoff}\nif ((a>>5)-b)>>30:"  # a sign test: viper's comparisons take twice as long
-# Takes the shifted distance in a to the Gaussian. Overwrites b. `decay` is the table's word at `DECAY_CELL`.
+IF_NEAR = "if not ({furthest}-a)>>31:"  # a sign test, which is faster in viper than a comparison
+# Takes the distance in a to the Gaussian. Overwrites b and c. `decay` is the table's word at `DECAY_CELL`.
 DECAY_CELL = "(a>>20)&127"
-GAUSSIAN = """a={factor}*a;b={decay}
-b-=((a>>8)&4095)*(b&2047);a>>=27;a=(b>>a)>>14"""
-ADD_WEIGHT = "y{j}=((({weight}-32768)*a)>>{shift})+y{j}"  # overwrites nothing else
+GAUSSIAN = """a=(a>>{shift})*{factor};b={decay}
+c=a>>27;a=(a>>8)&4095;a=(b-(b&2047)*a)>>14>>c"""
+ADD_WEIGHT = "y{j}=(({weight}*a)>>{shift})+y{j}"  # overwrites nothing else
 
 # Leaves a series' argument in a, and the fall's whole octaves in n.
 FALL = """a={value};a={top}-a
@@ -98,12 +102,12 @@ if a<0:a=0
 if a>30<<{bits}:a=30<<{bits}
 n=a>>{bits};a=((a&((1<<{bits})-1))-(1<<({bits}-1)))<<(31-{bits})"""
 
-# Walks p from a tree's root to a leaf. `value` is word number a. Overwrites a and b.
-FIND_LEAF = """home=p;p={table};a={feature}
+# Walks the pointer b from a tree's root to a leaf. `value` is word number a. Overwrites a.
+FIND_LEAF = """b={table};a={feature}
 while a:
- a={value};b={threshold}
- if a>b:p+={right}
- else:p+={step}
+ a={value}
+ if a>{threshold}:b+={right}
+ else:b+={step}
  a={feature}"""
 
 # With p at an input's record, leaves its overrun in `excess`. Overwrites a and b.
@@ -113,15 +117,15 @@ b={highest}
 if a>b:a=b
 excess=a-{clamped}"""
 # Carries one output on by the overrun, and leaves the rise in a. Overwrites b and c.
-RUN_ON = """c={slope}+{gain}*({output}>>16);a=excess;%s
-a=%s;c={shift};b=%d>>c
+RUN_ON = """c={slope}+{gain}*({output}>>16);a=excess
+%s;c={shift};b=%d>>c
 if a>b:a=b
 b=0-b
 if a<b:a=b
 a<<=c;b=a+{output}
 if b>%d:b=%d
 if b<%d:b=%d
-{target}=b""" % (SPLIT, TIMES_C, OUTPUT_PART, LIMIT, LIMIT, -LIMIT, -LIMIT)
+{target}=b""" % (TIMES_C, OUTPUT_PART, LIMIT, LIMIT, -LIMIT, -LIMIT)
 # Widens a flagged reading's band by the rise in a, which it overwrites.
 WIDEN = """if status:
  if a<0:a=0-a
@@ -141,16 +145,16 @@ if b>0:
 TRIM = """a={gain};b={zero}
 if a|b:
  c=a;a={value};%s
- a=%s+{value}+{zero}
+ a=a+{value}+{zero}
  if a>%d or a<%d:
   %s
   a=%d if a>0 else %d
- {target}=a""" % (SPLIT, TIMES_C, LIMIT, -LIMIT, FLAG, LIMIT, -LIMIT)
+ {target}=a""" % (TIMES_C, LIMIT, -LIMIT, FLAG, LIMIT, -LIMIT)
 TRIM_BAND = """
  a={band};%s
- a=%s+{band}
+ a+={band}
  if a>>30:a=%d if a>0 else 0
- {to_band}=a""" % (SPLIT, TIMES_C, LIMIT)
+ {to_band}=a""" % (TIMES_C, LIMIT)
 
 # Keeps the best score in b, its class in n and the second best in c. Overwrites a.
 RANK_SCORE = """a={value}

@@ -1,7 +1,7 @@
 """Writes the kernel's steps that follow a unit's record. The record's numbers stay in memory."""
 
 from truecurve_device.loader import templates
-from truecurve_device.loader.writer import ADD_PRODUCT, MOST_SPELLED_OUT, SPLIT, TIMES_C, Writer
+from truecurve_device.loader.writer import ADD_PRODUCT, MOST_SPELLED_OUT, TIMES_C, Writer
 from truecurve_formats import image
 from truecurve_formats.status import UNADAPTED
 
@@ -35,23 +35,20 @@ class UnitSteps:
         for index in range(self._inputs):
             value = memory.signed(raw + index, "home")
             domain = {name: memory.signed(place) for place, name in enumerate(_DOMAIN_FIELDS)}
-            writer.write("home=p;p=" + memory.point_at_word(self._domains + len(domain) * index))
+            writer.write("p=" + memory.point_at_word(self._domains + len(domain) * index))
             writer.write(templates.SCALE_FOR_UNIT, value=value, **domain)
             writer.write("p=home")
             if not spell:
                 writer.write(memory.word(scaled + index) + "=a")
             elif index in used:
-                writer.write("h{k}=a>>15;l{k}=a&32767", k=index)
+                writer.halves(scaled + index, in_a=True)
             if index not in corrected:
                 writer.write(
                     templates.COPY, value=memory.word(raw + index), target=memory.word(typical + index)
                 )
         for place, index in enumerate(corrected):
             products = self._products(self._coefficients + place * self._terms, sums)
-            if spell:
-                self._spell(products)
-            else:
-                self._walk(products, scaled)
+            (self._spell if spell else self._walk)(products, scaled)
             writer.write(memory.word(typical + index) + "=b")
         return typical
 
@@ -70,23 +67,24 @@ class UnitSteps:
             places[parent] = sums + parent
         return products
 
-    def _spell(self, products: "list[tuple[int, int, int, int]]") -> None:
+    def _spell(self, products: "list[tuple[int, int, int, int]]", scaled: int) -> None:
         """Leave the polynomial in b. The pointer moves, since a word within 32 of it loads fastest."""
         writer, memory, origin = self._writer, self._writer.memory, self._coefficients
         writer.write("p=" + memory.point_at_word(origin))
         in_b = 0  # the word whose value b holds, and has yet to be stored
         for target, base, value, source in products:
-            operand = memory.signed(value - origin)
-            if base != in_b:
-                if value == in_b:
-                    writer.write("a=b")
-                    operand = "a"
-                elif in_b:
+            if base != in_b and value == in_b:
+                writer.write("a=b")
+            else:
+                writer.write("a=" + memory.signed(value - origin))
+                if in_b and base != in_b:
                     writer.write(memory.word(in_b - origin) + "=b")
+            if base != in_b:
                 writer.write("b=" + memory.signed(base - origin))
-            writer.write(ADD_PRODUCT, value=operand, high="h%d" % source, low="l%d" % source)
+            high, low = writer.halves(scaled + source)
+            writer.write(ADD_PRODUCT, sum="b", high=high, low=low)
             in_b = target
-        writer.write(writer.home)
+        writer.write("p=home")
 
     def _walk(self, products: "list[tuple[int, int, int, int]]", scaled: int) -> None:
         """Leave the polynomial in b."""
@@ -97,8 +95,8 @@ class UnitSteps:
         writer.reserve(1)
         writer.begin_walk(table)
         loaded = memory.signed("a", "home")
-        writer.write("a=%s;c=%s;a=%s;a=%s;%s" % (memory.word(3), loaded, memory.word(2), loaded, SPLIT))
-        writer.write("b=%s;a=%s;b+=%s;%s=b" % (TIMES_C, memory.word(1), loaded, memory.word("n", "home")))
+        writer.write("a=%s;c=%s;a=%s;a=%s;%s" % (memory.word(3), loaded, memory.word(2), loaded, TIMES_C))
+        writer.write("b=a;a=%s;b+=%s;%s=b" % (memory.word(1), loaded, memory.word("n", "home")))
         writer.end_walk(4)
 
     def spread(self, bands: int) -> None:

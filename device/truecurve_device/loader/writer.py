@@ -1,12 +1,15 @@
 """The loops and sums that the kernel's steps are written with. The source runs as viper or as plain Python.
 
-Short loops are spelled out, which is about three times as fast in viper as reading a table. An
-expression is fastest with its work on the left, so templates say `a=b*b+a` and not `a+=b*b`.
+Short loops are spelled out, which is about twice as fast in viper as reading a table. An expression is
+fastest as one chain from the left, so templates say `a=b*c+a` and not `a+=b*c`. Two operands that both need
+work or a load go by way of the stack, so one of them is first put in `a` or `b`.
 
 | Local | Holds |
-| `p` | the pointer. It is at word 0 between steps; while it walks a table, `home` is |
-| `a`, `b` | scratch. With `p` they come first, because viper keeps only three locals in registers |
-| `c`, `n`, `i` | scratch on the stack |
+| `a`, `b` | scratch. They come first, because a kernel from mpy-cross keeps only two locals in registers |
+| `p` | the pointer, which a board's own emitter keeps in a third. It is at word 0 between steps |
+| `home` | a pointer that stays at word 0 |
+| `c`, `n`, `i`, `high`, `low` | scratch on the stack |
+| `h12`, `l12` | the halves of word 12, for as long as products need them |
 | `status` | the flags so far |
 
 Two faults of MicroPython's emitters have no mend in `compiler.py`, so templates avoid them. Up to 1.25 a
@@ -18,7 +21,7 @@ from truecurve_formats.status import OUTSIDE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from truecurve_device.loader.memory import Memory
 
@@ -26,20 +29,46 @@ if TYPE_CHECKING:
 MOST_SPELLED_OUT, _MOST_RECORDS_SPELLED_OUT = 24, 6
 
 FLAG = "status=%d" % OUTSIDE
-SPLIT = "b=a&32767;a>>=15"  # overwrites a and b with the two halves of a
-TIMES_C = "(((c&32767)*a+(c>>15)*b)>>15)+(c>>15)*a"  # the split value times c, over 2**30
 
-# Adds `value` times a coefficient, given as its two halves, to b. Overwrites a.
-ADD_PRODUCT = "a={value};b=(a>>15)*{high}+b;b=(((a>>15)*{low}+(a&32767)*{high})>>15)+b"
+# The wide product of docs/model-format.md, for factors that are whole or already in halves.
+SPLIT = "{high}=a>>15;{low}=a&32767"
+# Leaves a times c in a. Overwrites b.
+TIMES_C = "b=a&32767;a>>=15;b=(c>>15)*b;b=((c&32767)*a+b)>>15;a=(c>>15)*a+b"
+# Adds a times the halves `high` and `low` to `sum`.
+ADD_PRODUCT = "{sum}=(a>>15)*{high}+{sum};{sum}=(((a>>15)*{low}+(a&32767)*{high})>>15)+{sum}"
+# Leaves the product of two pairs of halves in a. Overwrites b.
+HALVES_PRODUCT = "a={l};b={high}*a;a={h};b=({low}*a+b)>>15;a={high}*a+b"
+# Adds that product to b, where `high` and `low` are constants. Overwrites a.
+_ADD_MULTIPLE = "a={l}*{high};b=(({h}*{low}+a)>>15)+b;b={h}*{high}+b"
+_ADD_SMALL_MULTIPLE = "b=(({h}*{low})>>15)+b"  # where `high` is 0
+
+
+def _by_row(
+    entries: "Iterable[tuple[int, int, int]]", rows: int
+) -> "Iterator[tuple[int, list[tuple[int, int]]]]":
+    """Each row's constant, and its columns with their coefficients. The entries are in order."""
+    done, constant = 0, 0
+    products: list[tuple[int, int]] = []
+    for row, column, coefficient in entries:
+        while done < row:
+            yield constant, products
+            done, constant, products = done + 1, 0, []
+        if not column:
+            constant = coefficient
+        elif coefficient:
+            products.append((column, coefficient))
+    for _ in range(done, rows):
+        yield constant, products
+        constant, products = 0, []
 
 
 class Writer:
     def __init__(self, memory: "Memory") -> None:
         self.memory = memory
         self.lines = ["def run()->int:"]
-        self.home = "p=" + memory.point_at_word(0)
+        self.split_words: dict[int, tuple[str, str]] = {}  # the locals that hold each one's halves
         self._indent = ""
-        self.write(self.home + ";a=0;b=0;status=0")
+        self.write("a=0;b=0;p=%s;home=p;status=0" % memory.origin())
 
     def reserve(self, count: int) -> int:
         return self.memory.reserve(0 for _ in range(count))
@@ -59,7 +88,7 @@ class Writer:
     def begin_walk(self, table: int) -> None:
         """Loop over the records from `table` up to a word of 0, with each one's first word in `n`."""
         first = self.memory.word(0)
-        self.begin("home=p;p=%s\nwhile %s:" % (self.memory.point_at_word(table), first))
+        self.begin("p=%s\nwhile %s:" % (self.memory.point_at_word(table), first))
         self.write("n=" + first)
 
     def end_walk(self, record_words: int) -> None:
@@ -100,38 +129,70 @@ class Writer:
         self.write(template, **dict(words("home", "n"), **constants))
         self.end_walk(1 + len(names))
 
+    def halves(self, word: int, in_a: bool = False) -> "tuple[str, str]":
+        """The locals for the halves of a word that no longer changes. Use it outside any `if` or loop.
+
+        The first use overwrites a, unless the word's value is `in_a` already.
+        """
+        if word not in self.split_words:
+            high, low = self.split_words[word] = "h%d" % word, "l%d" % word
+            if not in_a:
+                self.write("a=" + self.memory.signed(word))
+            self.write(SPLIT, high=high, low=low)
+        return self.split_words[word]
+
     def multiply(
         self, entries: "Iterable[tuple[int, int, int]]", source: int, target: int, rows: int, spell: bool
     ) -> None:
         """Set `target[row]` to the sum of `source[column] * coefficient`. Overwrites a, b, c and n."""
-        memory = self.memory
-        constants = [0] * rows
-        spelled: list[list[tuple[int, int]]] = [[] for _ in range(rows)]
-        table = len(memory.words)
-        for row, column, coefficient in entries:
-            if not column:
-                constants[row] += coefficient
-            elif coefficient and spell:
-                spelled[row].append((source + column, coefficient))
-            elif coefficient:
-                memory.reserve(((source + column) << 16 | (target + row), coefficient))
-        if spell:
-            for row in range(rows):
-                self.write("b=%d" % constants[row])
-                for column, coefficient in spelled[row]:
-                    high, low = coefficient >> 15, coefficient & 32767
-                    self.write(ADD_PRODUCT, value=memory.signed(column), high=high, low=low)
-                self.write(memory.word(target + row) + "=b")
-            return
+        (self._spell_rows if spell else self._walk_rows)(_by_row(entries, rows), source, target)
+
+    def _spell_rows(
+        self, rows: "Iterable[tuple[int, list[tuple[int, int]]]]", source: int, target: int
+    ) -> None:
+        for word, (constant, products) in enumerate(rows, target):
+            self.write("b=%d" % constant)
+            for column, coefficient in products:
+                (upper, lower), high = self.halves(source + column), coefficient >> 15
+                template = _ADD_MULTIPLE if high else _ADD_SMALL_MULTIPLE
+                self.write(template, h=upper, l=lower, high=high, low=coefficient & 32767)
+            self.write(self.memory.word(word) + "=b")
+
+    def _walk_rows(
+        self, rows: "Iterable[tuple[int, list[tuple[int, int]]]]", source: int, target: int
+    ) -> None:
+        """A row is its target and its constant, its products, and a word of 0.
+
+        A product is its source and its coefficient's low half, as 16-bit numbers, and then the high half.
+        """
+        memory, step = self.memory, self.memory.word_step
+        table, pair_words = len(memory.words), 0
+        for word, (constant, products) in enumerate(rows, target):
+            memory.reserve((word, constant))
+            for column, coefficient in products:
+                pair_words = memory.reserve_halves((source + column, coefficient & 32767))
+                memory.reserve((coefficient >> 15,))
+            self.reserve(1)
         self.reserve(1)
-        self.each("a={value};{target}=a", [{"value": value} for value in constants], {}, {"target": target})
-        self.begin_walk(table)
-        self.write("c=%s;a=%s;%s" % (memory.signed(1), memory.signed("n>>16", "home"), SPLIT))
-        self.write("b=%s;a=n&65535" % TIMES_C)
-        self.write("b=%s+b;%s=b" % (memory.signed("a", "home"), memory.word("a", "home")))
-        self.end_walk(2)
+        first, next_source = memory.word(0, "b"), memory.half(0, "b")
+        self.begin("b=%s\nwhile %s:" % (memory.point_at_word(table), first))
+        self.write("n=%s;c=%s;b+=%d;a=%s" % (first, memory.signed(1, "b"), step(2), next_source))
+        self.begin("while a:")
+        self.write("a=" + memory.signed("a"))
+        self.write(ADD_PRODUCT, sum="c", high=memory.signed(pair_words, "b"), low=memory.half(1, "b"))
+        self.write("b+=%d;a=%s" % (step(pair_words + 1), next_source))
+        self.end()
+        self.write("a=n;%s=c;b+=%d" % (memory.word("a"), step(1)))
+        self.end()
 
     def sum_series(self, series: "Sequence[int]") -> None:
-        """Set c to a polynomial of a. Overwrites a, b and i."""
-        coefficient = self.memory.signed("i+%d" % self.memory.reserve(series))
-        self.write("%s;c=0\nfor i in range(%d):c=%s+%s" % (SPLIT, len(series), TIMES_C, coefficient))
+        """Set c to a polynomial of a, none of whose coefficients is 0. Overwrites a and b."""
+        memory = self.memory
+        table = memory.point_at_word(memory.reserve(series[1:]))
+        self.reserve(1)
+        self.write(SPLIT, high="high", low="low")
+        self.begin("a=%d;p=%s;b=%s\nwhile b:" % (series[0], table, memory.signed(0)))
+        self.write(ADD_PRODUCT, sum="b", high="high", low="low")
+        self.write("a=b;p+=%d;b=%s" % (memory.word_step(1), memory.signed(0)))
+        self.end()
+        self.write("c=a;p=home")

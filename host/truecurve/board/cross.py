@@ -34,20 +34,19 @@ _ARCHITECTURES = {
 # name with a `u` in front, it doesn't.
 _OVERRIDABLE = ("array", "binascii", "errno", "io", "json", "machine", "os", "select", "struct", "time")
 
-# The arrays' addresses aren't known here, and a global costs 6 us a call. So `place` writes them into a
+# The array's address isn't known here, and a global costs 6 us a call. So `place` writes it into a
 # bytes constant, which the module's functions share and which is loaded into RAM.
-_CELL = "ptr32(b'the two addresses')"
+_CELL = "ptr32(b'an address')"
 _KERNEL_MODULE = """from uarray import array
 from ustruct import unpack
 description = {description}
-words, halves = array('i', {words!r}), array('H', {halves!r})
+words = array('i', {words!r})
 @micropython.viper
-def place(index: int, buffer: ptr8):
+def place(buffer: ptr8):
  cell = {cell}
- cell[index] = int(buffer)
- cell[index + 1] = int(buffer) >> 16 >> 16
-place(0, words)
-place(2, halves)
+ cell[0] = int(buffer)
+ cell[1] = int(buffer) >> 16 >> 16
+place(words)
 {kernel}
 """
 
@@ -84,20 +83,17 @@ class CrossCompiler:
         return self.module("bundle", server + f"\nINDEX = {index!r}".encode()) + modules
 
     def model(self, image: Image) -> tuple[bytes, bytes]:
-        """Modules with what the loader would make of it: the kernel with its arrays, and any `predict`."""
+        """Modules with what the loader would make of it: the kernel with its array, and any `predict`."""
         wide = self.architecture == "x64"
         memory = ViperMemory(64 if wide else 32)
         kernel = Kernel(image, memory)
         predict = "" if wide else predict_source(image, memory)
-        bases = "a=0;b=0;p=0;cell=" + _CELL  # in a .mpy only two locals get registers, and these gain most
-        for name, index in (("word_base", 0), ("half_base", 2)):
-            bases += f";{name}=cell[{index}]" + (f"|cell[{index + 1}]<<32" if wide else "")
+        address = f"{_CELL}[0]" + (f"|{_CELL}[1]<<32" if wide else "")
         source = _KERNEL_MODULE.format(
             description=_literal(describe(image, kernel)),
             words=struct.pack(f"<{len(memory.words)}i", *memory.words),
-            halves=struct.pack(f"<{len(memory.halves)}H", *memory.halves),
             cell=_CELL,
-            kernel=as_viper(kernel.source.replace("\n", f"\n {bases}\n", 1), ()),
+            kernel=as_viper(kernel.source.replace("word_base", address), ()),
         )
         return self.module("kernel", source.encode()), self.module(
             "predict", as_viper(predict, ()).encode()

@@ -1,7 +1,7 @@
 """Writes the integer kernel for one model, step for step as docs/model-format.md defines it."""
 
 from truecurve_device.loader import templates
-from truecurve_device.loader.centres import add_centres
+from truecurve_device.loader.centres import Centres
 from truecurve_device.loader.unit_steps import UnitSteps
 from truecurve_device.loader.writer import FLAG, HALVES_PRODUCT, MOST_SPELLED_OUT, Writer
 from truecurve_formats import fixed, image
@@ -248,7 +248,7 @@ class Kernel(Writer):
     def centres(self) -> None:
         if self._model.count(image.CENTRES):
             self._map(image.CENTRE_MAP, self._axes, self._model.dimensions)
-            add_centres(self, self._model, self._rows, self._outputs)
+            Centres(self, self._model).add(self._rows, self._outputs)
 
     def powers(self) -> None:
         model, memory = self._model, self.memory

@@ -42,9 +42,9 @@ class Memory:
     def signed(self, index: "int | str", pointer: str = "p") -> str:
         return self.word(index, pointer)
 
-    def half(self, index: int, pointer: str = "p") -> str:
-        """One of the 16-bit numbers that start at `pointer`."""
-        return self.word(index, pointer)
+    def half(self, word: int, index: int, pointer: str) -> str:
+        """One of the 16-bit numbers that start at a word."""
+        return self.word(word + index, pointer)
 
 
 class ViperMemory(Memory):
@@ -75,8 +75,8 @@ class ViperMemory(Memory):
             return self.word(index, pointer)
         return "((%s<<32)>>32)" % self.word(index, pointer)  # a 64-bit port loads without the sign
 
-    def half(self, index: int, pointer: str = "p") -> str:
-        return "ptr16(%s)[%d]" % (pointer, index)
+    def half(self, word: int, index: int, pointer: str) -> str:
+        return "ptr16(%s)[%d]" % (pointer, 2 * word + index)
 
     @staticmethod
     def place(source: str, address: int) -> str:

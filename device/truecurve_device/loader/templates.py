@@ -92,8 +92,8 @@ ADD_FINE = "a=((f{k}*b)>>5)+a"
 IF_NEAR = "if not ({furthest}-a)>>31:"  # a sign test, which is faster in viper than a comparison
 # Takes the distance in a to the Gaussian. Overwrites b and c. `decay` is the table's word at `DECAY_CELL`.
 DECAY_CELL = "(a>>20)&127"
-GAUSSIAN = """a=(a>>{shift})*{factor};b={decay}
-c=a>>27;a=(a>>8)&4095;a=(b-(b&2047)*a)>>14>>c"""
+GAUSSIAN = """c=(a:=(a>>{shift})*{factor})>>27;b={decay}
+a=(a>>8)&4095;a=(b-(b&2047)*a)>>14>>c"""
 ADD_WEIGHT = "y{j}=(({weight}*a)>>{shift})+y{j}"  # overwrites nothing else
 
 # Leaves a series' argument in a, and the fall's whole octaves in n.
@@ -103,12 +103,11 @@ if a>30<<{bits}:a=30<<{bits}
 n=a>>{bits};a=((a&((1<<{bits})-1))-(1<<({bits}-1)))<<(31-{bits})"""
 
 # Walks the pointer b from a tree's root to a leaf. `value` is word number a. Overwrites a.
-FIND_LEAF = """b={table};a={feature}
-while a:
+FIND_LEAF = """b={table}
+while a:={feature}:
  a={value}
- if a>{threshold}:b+={right}
- else:b+={step}
- a={feature}"""
+ if a>{threshold}:b={right}+b
+ else:b+={step}"""
 
 # With p at an input's record, leaves its overrun in `excess`. Overwrites a and b.
 FIND_OVERRUN = """a={value};b={lowest}

@@ -68,7 +68,7 @@ class Writer:
         self.lines = ["def run()->int:"]
         self.split_words: dict[int, tuple[str, str]] = {}  # the locals that hold each one's halves
         self._indent = ""
-        self.write("a=0;b=0;p=%s;home=p;status=0" % memory.origin())
+        self.write("a=0;b=0;p=%s;home=p;n=0;status=0" % memory.origin())
 
     def reserve(self, count: int) -> int:
         return self.memory.reserve(0 for _ in range(count))
@@ -87,9 +87,7 @@ class Writer:
 
     def begin_walk(self, table: int) -> None:
         """Loop over the records from `table` up to a word of 0, with each one's first word in `n`."""
-        first = self.memory.word(0)
-        self.begin("p=%s\nwhile %s:" % (self.memory.point_at_word(table), first))
-        self.write("n=" + first)
+        self.begin("p=%s\nwhile n:=%s:" % (self.memory.point_at_word(table), self.memory.word(0)))
 
     def end_walk(self, record_words: int) -> None:
         self.write("p+=%d" % self.memory.word_step(record_words))
@@ -174,13 +172,12 @@ class Writer:
                 memory.reserve((coefficient >> 15,))
             self.reserve(1)
         self.reserve(1)
-        first, next_source = memory.word(0, "b"), memory.half(0, "b")
+        first = memory.word(0, "b")
         self.begin("b=%s\nwhile %s:" % (memory.point_at_word(table), first))
-        self.write("n=%s;c=%s;b+=%d;a=%s" % (first, memory.signed(1, "b"), step(2), next_source))
-        self.begin("while a:")
-        self.write("a=" + memory.signed("a"))
-        self.write(ADD_PRODUCT, sum="c", high=memory.signed(pair_words, "b"), low=memory.half(1, "b"))
-        self.write("b+=%d;a=%s" % (step(pair_words + 1), next_source))
+        self.write("n=%s;c=%s;b+=%d" % (first, memory.signed(1, "b"), step(2)))
+        self.begin("while a:=%s:\n a=%s" % (memory.half(0, 0, "b"), memory.signed("a")))
+        self.write(ADD_PRODUCT, sum="c", high=memory.signed(pair_words, "b"), low=memory.half(0, 1, "b"))
+        self.write("b+=%d" % step(pair_words + 1))
         self.end()
         self.write("a=n;%s=c;b+=%d" % (memory.word("a"), step(1)))
         self.end()
@@ -191,8 +188,8 @@ class Writer:
         table = memory.point_at_word(memory.reserve(series[1:]))
         self.reserve(1)
         self.write(SPLIT, high="high", low="low")
-        self.begin("a=%d;p=%s;b=%s\nwhile b:" % (series[0], table, memory.signed(0)))
+        self.begin("a=%d;p=%s\nwhile b:=%s:" % (series[0], table, memory.signed(0)))
         self.write(ADD_PRODUCT, sum="b", high="high", low="low")
-        self.write("a=b;p+=%d;b=%s" % (memory.word_step(1), memory.signed(0)))
+        self.write("a=b;p+=%d" % memory.word_step(1))
         self.end()
         self.write("c=a;p=home")

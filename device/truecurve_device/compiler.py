@@ -21,7 +21,7 @@ _precompiled: "dict[int, Any]" = {}
 
 
 def compile_function(source: str, viper: bool, names: "dict[str, Any] | None" = None) -> "Any":
-    """Return the function that `source` defines. It keeps `names`, its globals, alive.
+    """Return the first function that `source` defines. It keeps `names`, its globals, alive.
 
     In plain Python a `ptr8`, `ptr16` or `ptr32` is the buffer itself, so pass an array of that item size.
     Square brackets may hold only an `int` index, since a mend may add 0 to it. End a list with ` ]`.
@@ -54,7 +54,7 @@ def app_function(source: str, module_key: str) -> "Any":
 def as_viper(source: str, mends: "Sequence[tuple[str, str]]") -> str:
     for old, new in mends:
         source = source.replace(old, new)
-    return "@micropython.viper\n" + source
+    return ("\n" + source).replace("\ndef ", "\n@micropython.viper\ndef ")
 
 
 def find_mends(probe: "Callable[[bytearray, int], int]") -> "list[tuple[str, str]]":

@@ -73,9 +73,11 @@ class Model:
             return False
         self.adopt(module.description, module.words)
         self.run, self.viper, self.fallback = module.run, True, ""
+        if self.failed_checks():
+            return False
         module = precompiled_module(path + PREDICT) if floats else None
-        self.use_predict(module and module.predict)
-        return not self.failed_checks()
+        self.use_predict(module and module.bind)
+        return True
 
     def adopt(self, description: "tuple[Any, ...]", memory: "array[int]") -> None:
         """Take on a model as `loader.describe` gives it, and the words that its kernel works in."""
@@ -90,20 +92,18 @@ class Model:
         self._state, self._unit = words[state : state + 2], words[unit_start:unit_end]
         self._no_unit, self._words = tuple(self._unit), memory
 
-    def use_predict(self, function: "Any") -> None:
-        """Let `predict` use what `loader.floats` wrote, if that suits this board and agrees with it."""
-        self._predict: Any = lambda values, parts: None
-        self._parts: tuple[Any, ...] = ()
-        if not function or self._too_coarse or not SINGLE_FLOATS or not self._checks:
+    def use_predict(self, bind: "Any") -> None:
+        """Replace `predict` with what `loader.floats` wrote, if that suits this board and agrees with it."""
+        if not bind or self._too_coarse or not SINGLE_FLOATS or not self._checks or type(self) is not Model:
             return
-        floats = array("f", bytearray(4 * len(self.outputs)))
-        self._parts = (floats, floats, self._words, self.run)
+        floats = array("f", bytearray(4 * max(len(self.inputs), len(self.outputs))))
+        predict = bind((floats, floats, self._words, self.run, self.predict))
         values = from_codes(self._checks[-1][0], self.input_scales)
-        self.restart()
         wanted = self.predict(*values)
         self.restart()
-        if function(values, self._parts) == wanted:
-            self._predict = function
+        if predict(*values) == wanted:
+            self.predict = predict  # type: ignore[method-assign]
+        self._forget_reading()
 
     def load_unit(self, source: "str | bytes") -> "Record":
         """Use a `.tcu` file, or its bytes, from now on.
@@ -153,9 +153,6 @@ class Model:
 
     def predict(self, *values: float) -> "tuple[list[float], int]":
         """Return the outputs and the status for inputs in the table's units."""
-        return self._predict(values, self._parts) or self._predict_plainly(values)
-
-    def _predict_plainly(self, values: "Sequence[float]") -> "tuple[list[float], int]":
         if len(values) != len(self.inputs):
             raise ValueError("the model takes " + ", ".join(self.input_names))
         for index, value in enumerate(values):

@@ -13,18 +13,23 @@ from truecurve_device.loader.memory import Memory
 LIMIT = 0x3FFFFFFF
 
 
+def bound(input_scales, output_scales):
+    """`predict` around a kernel that does nothing, and the words that hold the codes."""
+    memory, floats = Memory(), array("f", [0] * max(len(input_scales), len(output_scales)))
+    memory.reserve([0] * (len(input_scales) + len(output_scales)))
+    source = predict_source(SimpleNamespace(input_scales=input_scales, output_scales=output_scales), memory)
+    parts = (floats, memoryview(floats).cast("B").cast("i"), memory.words, int, lambda *_: "plainly")
+    return compile_function(source, False)(parts), memory.words
+
+
 def one_column(offset, exponent):
     """`predict(value, output code)`, which gives the input's code and the output."""
-    memory, scales = Memory(), [(float(offset), exponent)]
-    memory.reserve((0, 0))
-    source = predict_source(SimpleNamespace(input_scales=scales, output_scales=scales), memory)
-    function, floats = compile_function(source, False), array("f", [0])
-    parts = (floats, memoryview(floats).cast("B").cast("i"), memory.words, int)
+    function, words = bound([(float(offset), exponent)], [(float(offset), exponent)])
 
     def predict(value, code):
-        memory.words[1] = code
-        result = function((value,), parts)
-        return result and (memory.words[0], result[0][0])
+        words[1] = code
+        (output,), _ = function(value)
+        return words[0], output
 
     return predict
 
@@ -48,5 +53,13 @@ def test_codes_and_outputs_are_those_of_float_arithmetic(seed):
         assert found == list(zip(wanted.tolist(), outputs.tolist(), strict=True))
 
 
+def test_columns_with_and_without_an_offset():
+    predict, words = bound([(0.0, 4), (100.0, 8), (0.0, -1)], [(7.5, 20), (0.0, 21)])
+    words[3], words[4] = 5 << 20, -3 << 20
+    assert predict(-1.5, 101.0, 9.0) == ([12.5, -1.5], 0)
+    assert list(words[:3]) == [-24, 256, 4]
+
+
 def test_a_nan_is_left_to_the_plain_path():
-    assert one_column(1.0, 20)(float("nan"), 0) is None
+    predict, _ = bound([(1.0, 20)], [(0.0, 20)])
+    assert predict(float("nan")) == "plainly"

@@ -53,13 +53,15 @@ def _compile(model: "Model", data: bytes, floats: bool) -> str:
         if isinstance(error, ImageError) or not model.viper:
             raise
         return "%s (%r)" % (_NO_CODE, error)
-    try:
-        function = compiler.compile_function(predict, True) if predict else None
-    except MemoryError:  # `predict` is only slower without it
-        function = None
-    model.use_predict(function)
     failed = model.failed_checks()
-    return "gets %d of its check vectors wrong" % failed if failed else ""
+    if failed:
+        return "gets %d of its check vectors wrong" % failed
+    try:
+        bind = compiler.compile_function(predict, True) if predict else None
+    except MemoryError:  # `predict` is only slower without it
+        bind = None
+    model.use_predict(bind)
+    return ""
 
 
 def _translate(model: "Model", data: bytes, floats: bool) -> "tuple[str, str, dict[str, Any]]":

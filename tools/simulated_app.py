@@ -5,7 +5,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import unix_micropython
 from truecurve import Model
+from truecurve.board.file_set import file_set
+from truecurve.board.launcher import ENTRY
 from truecurve.sensor import Sensor, compile_sensor
 from truecurve.simulation import chips
 from truecurve.targets import RP2040, Target
@@ -49,25 +52,26 @@ class machine:
     def unique_id(): return b"unit"
 machine.ADC, machine.Timer = ADC, Timer
 sys.modules["time"], sys.modules["machine"], sys.modules["onewire"] = time, machine, machine
-import truecurve_device.compiler
+sys.modules["utime"], sys.modules["umachine"] = time, machine
+"""
+_FROM_SOURCE = """import truecurve_device.compiler
 truecurve_device.compiler.HAS_VIPER = {viper}
 truecurve_device.FLASHED = ("model.bin", "sensor.json", {crc})
-{before}
 """
-_APP = """from truecurve_device.app import load
-app = load(*truecurve_device.FLASHED)
-sampler = app.sampler
-sampler.start()
+_AS_FLASHED = "sys.path[:] = ['']\n"
+_APP = """from truecurve_device import load_app
+app = load_app()
+app.start()
 def run(seconds):
     end = time.now + int(seconds * 1e6)
-    while time.now < end: sampler.run(1)
+    while time.now < end: app.turn(1)
 def heap_growth(turns):
     def growth(turns):
         before = gc.mem_alloc()
-        sampler.run(turns)
+        app.turn(turns)
         return gc.mem_alloc() - before
     gc.disable()
-    sampler.run(10)
+    app.turn(10)
     return growth(turns) - growth(0)
 """
 
@@ -81,16 +85,23 @@ def prepare(
     start: int = 0,
     before: str = "",
     app: bool = True,
+    flashed: bool = False,
     **changes: Any,
 ) -> str:
-    """Write the board's files into `folder`, and return the start of a script that has `sampler` ready.
+    """Write the board's files into `folder`, and return the start of a script that has `app` ready.
 
     `before` runs before the app starts, to wire up chips. `changes` are to the compiled sensor file.
-    Without `app`, the script is to make an `Instrument`.
+    Without `app`, the script is to make an `Instrument`. With `flashed` it has the files of `flash`.
     """
-    settings = json.dumps(compile_sensor(sensor, model.inputs, target).settings | changes).encode()
-    (folder / "model.bin").write_bytes(model.binary)
-    (folder / "sensor.json").write_bytes(settings)
-    (folder / "chips.py").write_bytes(Path(chips.__file__).read_bytes())
-    script = _SCRIPT.format(start=start, viper=viper, before=before, crc=zlib.crc32(settings))
-    return f"import sys\nsys.path.append('')\n{script}{_APP if app else ''}"
+    settings = compile_sensor(sensor, model.inputs, target).settings | changes
+    if flashed:
+        files, entry, _ = file_set(model, settings, unix_micropython.mpy())
+        files, imports = files | {ENTRY: entry}, _AS_FLASHED
+    else:
+        files = {"model.bin": model.binary, "sensor.json": json.dumps(settings).encode()}
+        imports = _FROM_SOURCE.format(viper=viper, crc=zlib.crc32(files["sensor.json"]))
+    for path, content in (files | {"chips.py": Path(chips.__file__).read_bytes()}).items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(content)
+    script = f"import sys\nsys.path.append('')\n{_SCRIPT.format(start=start)}{imports}{before}\n"
+    return script + _APP if app else script

@@ -4,6 +4,7 @@ The variable MICROPYTHON names another build of the unix port to use.
 """
 
 import asyncio
+import functools
 import os
 import subprocess
 import sys
@@ -42,6 +43,12 @@ def run(script: str, folder: Path | None = None, timeout: float = 120) -> str:
     if result.returncode:
         raise RuntimeError(f"MicroPython failed:\n{printed}{result.stderr}")
     return printed
+
+
+@functools.cache
+def mpy() -> int:
+    """Which compiled files it can load."""
+    return int(run("import sys\nprint(sys.implementation._mpy)"))
 
 
 def conda_platform(native: str) -> str:

@@ -2,11 +2,12 @@
 
 import binascii
 import os
+import time
+from array import array
 
 import machine
 
-from truecurve_device.model import Model
-from truecurve_device.settings import read_settings
+from truecurve_device.instrument import Instrument
 from truecurve_formats.status import FAULT
 
 TYPE_CHECKING = False
@@ -14,64 +15,62 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-class App:
-    """`silent` has the place of each source that failed at the start, and what it said of that."""
+class App(Instrument):
+    """Turns the steady loop, whose state and parts `planner.loop` describes.
 
-    def __init__(self, model: "Any", settings: "dict[str, Any]", sensor_crc: int) -> None:
-        # Imported only now, because compiling the model's kernel needs the heap in one piece.
-        from truecurve_device import manifest
-        from truecurve_device.instrument import Instrument
-        from truecurve_device.loop import build_sampler
+    `silent` has the place of each source that failed at the start, and what it said of that.
+    """
 
-        self.model = model
-        instrument = Instrument(model, settings)
-        acquisition = instrument.acquisition
-        about = {
-            "period_us": settings["period_us"],
-            "sensor": sensor_crc,
-            "board": binascii.hexlify(machine.unique_id()).decode(),
-            "start": binascii.hexlify(os.urandom(4)).decode() if hasattr(os, "urandom") else "",
-        }
-        about.update(instrument.about)
-        stream = _stream(model, settings, about)
-        self.sampler = build_sampler(model, instrument.run, acquisition, stream, settings["period_us"])
-        bench = acquisition.bench
-        self._lamp_off = bench.lamp.off if bench.lamp else int
+    def __init__(self, model: "Any", plan: "dict[str, Any]") -> None:
+        super().__init__(model, plan)
+        bench, about = self.bench, self.about
+        about["board"] = binascii.hexlify(machine.unique_id()).decode()
+        about["start"] = binascii.hexlify(os.urandom(4)).decode() if hasattr(os, "urandom") else ""
+        stream = plan["stream"]["class"](plan["stream"], about, plan["port"](plan["uart_rate"]))
+        self._step = plan["step"]
+        self._parts = (
+            time.ticks_us, time.ticks_ms, self.acquire, bench.flags, self.readers, self.run,
+            model.inputs, model.outputs, stream.put, stream.send, stream.text, stream.table,
+            stream.poll, stream.write, stream.pieces, model.restart, bench.tend, model.bands,
+        )  # fmt: skip
+        self._frame = array("i", [0x3FFFFFFF] + [0] * (plan["frame_words"] - 1))  # the sequence before 0
+        phase = 0 if bench.lamp else plan["period_us"]  # a lamp's first reading ends its first cycle
+        tended = bool(bench.lamp or bench.tasks)
+        self._state = array("i", (0, 0, phase, 0, 0, 0, 0, stream.id, len(stream.pieces), tended))
         self._waited = bench.prime()
         self.silent = []
         said: list[str] = []
         bench.report_to(said.append)
-        for signal, read in zip(settings["signals"], acquisition.readers[1:]):
+        for (_, _, place, conversions), read in zip(plan["sources"], self.readers[1:]):
             bench.flags[0] = 0
-            for _ in range(signal["oversample"]):
+            for _ in range(conversions):
                 read()
             if bench.flags[0] & FAULT:
-                self.silent.append((signal["place"], said.pop() if said else ""))
+                self.silent.append((place, said.pop() if said else ""))
         bench.report_to(stream.say)
-        manifest.forget(manifest.APP_SET_UP)
 
-    def run(self) -> None:
+    def stream(self) -> None:
         """Stream until interrupted."""
-        self.sampler.start(self._waited)
+        lamp_off = self.bench.lamp.off if self.bench.lamp else int
+        self.start(self._waited)
         try:
             while True:
-                self.sampler.run(1 << 29)
+                self.turn(1 << 29)
         finally:
-            self._lamp_off()  # no branch before it: that is where a second Ctrl-C would be raised
+            lamp_off()  # no branch before it: that is where a second Ctrl-C would be raised
 
+    def start(self, micros: int = 0) -> None:
+        """Start the first slot now, and set the stream's clock."""
+        self._state[3] = micros
+        self._state[0] = time.ticks_us() & 0x3FFFFFFF
+        self._state[1] = time.ticks_ms() & 0x3FFFFFFF
 
-def load(model_path: str, sensor_path: str, sensor_crc: int) -> App:
-    """The app of a flashed model and sensor file."""
-    return App(Model(model_path, floats=False), read_settings(sensor_path, sensor_crc), sensor_crc)
-
-
-def _stream(model: "Any", settings: "dict[str, Any]", about: "dict[str, Any]") -> "Any":
-    if settings["text"]:
-        from truecurve_device.plain_text import TextStream
-
-        return TextStream(settings["text"], settings["uart_rate"])
-    from truecurve_device.stream import Stream
-    from truecurve_formats import wire
-
-    words = wire.reading_words(len(model.inputs), len(model.outputs), bool(model.bands))
-    return Stream(wire.encode_header(model, about), words, settings["period_us"], settings["uart_rate"])
+    def turn(self, turns: int) -> None:
+        """Take at least this many turns of the loop."""
+        step, state = self._step, self._state  # four at once would allocate a tuple
+        frame, parts = self._frame, self._parts
+        sleep_us = time.sleep_us
+        for _ in range(turns):
+            wait = step(state, frame, parts)
+            if wait:
+                sleep_us(wait)

@@ -1,23 +1,11 @@
 """Compiles one source as viper, or as plain Python where there is no native emitter."""
 
-from truecurve_formats.checksum import crc32
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import Any
 
-SINGLE_FLOATS = 1.0 + 2.0**-30 == 1.0
-
 PROBE = "def probe(words:ptr32,index:int)->int:\n a=words[index]\n words[1]=index\n return index"
-
-# The keys of precompiled modules, which are apart so that a program loads only what it uses. A kernel's key
-# is its model's path, and that of its `predict` has PREDICT after it.
-READING, STREAMING, PREDICT = "reading", "streaming", " predict"
-BUNDLE: "Any" = None  # a flashed board's entry module sets this, on the firmware that it was compiled for
-# To learn the sources of the app's functions, `flash` makes this a list and starts the app once.
-WANTED: "list[tuple[str, str]] | None" = None
-_precompiled: "dict[int, Any]" = {}
 
 
 def compile_function(source: str, viper: bool, names: "dict[str, Any] | None" = None) -> "Any":
@@ -34,21 +22,6 @@ def compile_function(source: str, viper: bool, names: "dict[str, Any] | None" = 
         scope["uint"] = int
     exec(source, scope)
     return scope[source[source.index("def ") + 4 : source.index("(")]]
-
-
-def precompiled_module(key: str) -> "Any":
-    return BUNDLE.load_native(key) if BUNDLE else None
-
-
-def app_function(source: str, module_key: str) -> "Any":
-    """A function of the app's, which has no globals. `flash` may have compiled this very source already."""
-    if WANTED is not None:
-        WANTED.append((module_key, source))
-        return lambda *arguments: 0
-    key = crc32(source.encode())
-    if HAS_VIPER and key not in _precompiled and (module := precompiled_module(module_key)):
-        _precompiled.update(module.functions)
-    return _precompiled.pop(key, None) or compile_function(source, HAS_VIPER)
 
 
 def as_viper(source: str, mends: "Sequence[tuple[str, str]]") -> str:

@@ -10,15 +10,15 @@ import sys
 # The part of the library that a model no longer needs once it has its kernel.
 LOADER = "loader image unit fixed steps checksum status manifest"
 
-# What a flashed board needs beside the library: an instrument, and the app that streams it.
-APP = "instrument settings acquisition trim sources reading polled app loop stream wire port sampler"
+# The same for a plan.
+PLANNER = "planner scaling status checksum wire manifest"
 
-# What each of the two can forget before it starts.
-INSTRUMENT_SET_UP = "acquisition trim scaling status checksum manifest"
-APP_SET_UP = INSTRUMENT_SET_UP + " instrument loop stream wire"
+# What a flashed board needs beside the library: an instrument, the app that streams it, and their planner.
+APP = "instrument trim sources reading polled app stream wire port"
+APP += " planner planner.acquisition planner.frames planner.loop"
 
 # Copied only where they are used, as is each module of `sources`.
-OPTIONAL = "bundle paced plain_text readout"
+OPTIONAL = "paced plain_text readout"
 
 
 def forget(modules: str) -> None:

@@ -3,7 +3,6 @@
 from array import array
 from math import ldexp
 
-from truecurve_device.compiler import HAS_VIPER, PREDICT, SINGLE_FLOATS, precompiled_module
 from truecurve_formats.status import MISSING, NEVER_SETTLES
 
 TYPE_CHECKING = False
@@ -26,6 +25,8 @@ class Model:
     allocates nothing. `fallback` says why the plain kernel took over from viper, if it did.
     Without `floats`, loading takes less time and memory, and `predict` is slower.
     """
+
+    SINGLE_FLOATS = 1.0 + 2.0**-30 == 1.0
 
     if TYPE_CHECKING:  # the loader and `adopt` set these
         run: Callable[[], int]
@@ -53,7 +54,7 @@ class Model:
     def __init__(
         self,
         source: "str | bytes",
-        viper: bool = HAS_VIPER,
+        viper: bool = True,
         unit: "str | bytes | None" = None,
         floats: bool = True,
     ) -> None:
@@ -68,14 +69,16 @@ class Model:
 
     def _load_precompiled(self, path: str, floats: bool) -> bool:
         """Whether `flash` left a kernel for this file, and it passes its check vectors."""
-        module = precompiled_module(path)
+        from truecurve_device import FLASHED, compiled
+
+        module = FLASHED and path == FLASHED[0] and compiled("kernel")
         if not module:
             return False
         self.adopt(module.description, module.words)
         self.run, self.viper, self.fallback = module.run, True, ""
         if self.failed_checks():
             return False
-        module = precompiled_module(path + PREDICT) if floats else None
+        module = compiled("predict") if floats else None
         self.use_predict(module and module.bind)
         return True
 
@@ -85,16 +88,22 @@ class Model:
         self.input_names, self.input_units, self.input_scales = inputs
         self.output_names, self.output_units, self.output_scales = outputs
         self.labels, self.history, self._checks, self._unit_shape = details
-        self._too_coarse = needs_double and SINGLE_FLOATS
+        self._too_coarse = needs_double and self.SINGLE_FLOATS
         bands, state, unit_start, unit_end = places
         words, count = memoryview(memory), len(self.input_names)
         self.inputs, self.outputs, self.bands = words[:count], words[count:bands], words[bands:state]
         self._state, self._unit = words[state : state + 2], words[unit_start:unit_end]
-        self._no_unit, self._words = tuple(self._unit), memory
+        self._no_unit, self._words, self._code_count = tuple(self._unit), memory, state
 
     def use_predict(self, bind: "Any") -> None:
         """Replace `predict` with what `loader.floats` wrote, if that suits this board and agrees with it."""
-        if not bind or self._too_coarse or not SINGLE_FLOATS or not self._checks or type(self) is not Model:
+        if (
+            not bind
+            or self._too_coarse
+            or not self.SINGLE_FLOATS
+            or not self._checks
+            or type(self) is not Model
+        ):
             return
         floats = array("f", bytearray(4 * max(len(self.inputs), len(self.outputs))))
         predict = bind((floats, floats, self._words, self.run, self.predict))
@@ -110,6 +119,12 @@ class Model:
 
         Raises a `ValueError`, and changes nothing, if the record is damaged or another model's.
         """
+        from truecurve_device import compiled
+
+        module = compiled("record")
+        if module:
+            record: Record = module.load_record(self, source)
+            return record
         from truecurve_device import manifest
         from truecurve_device.loader.record import load_record
 
@@ -168,6 +183,10 @@ class Model:
         if not self.bands or self.bands[0] < 0:
             return [float("nan")] * len(self.outputs)
         return [ldexp(code, -scale[1]) for code, scale in zip(self.bands, self.output_scales)]
+
+    def codes(self) -> "Sequence[int]":
+        """A copy of `inputs`, `outputs` and `bands`, one after the other."""
+        return self._words[: self._code_count]
 
     def failed_checks(self) -> int:
         """Replay the model's check vectors, and return how many differ from the host's results."""

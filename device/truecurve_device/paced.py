@@ -8,6 +8,8 @@ _READY, _NOT_READY = (None,), ()
 
 
 class Paced:
+    """It has the interface of `port.Usb`."""
+
     def __init__(self, uart_rate: int) -> None:
         self._byte_us = 1000000 // uart_rate + 1
         self._ticks_us = time.ticks_us

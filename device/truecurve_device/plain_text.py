@@ -1,8 +1,6 @@
 """Lines of plain text for a serial plotter, in place of frames. It has the interface of `stream.Stream`."""
 
-from truecurve_device.port import open_stdout
-from truecurve_device.scaling import scaler
-from truecurve_formats import status
+from truecurve_formats.status import NAMES
 from truecurve_formats.wire import MICROSECOND_BITS, READING_MARK, TEXT_BANNER
 
 TYPE_CHECKING = False
@@ -13,26 +11,15 @@ if TYPE_CHECKING:
 class TextStream:
     """A flagged reading gives no number: only its flags' names, which a plotter doesn't draw."""
 
-    def __init__(self, layout: "dict[str, Any]", uart_rate: "int | None") -> None:
+    def __init__(self, plan: "dict[str, Any]", about: "dict[str, Any]", port: "Any") -> None:
         self.id = 0
         self.pieces = [None]
-        self._columns = [
-            (
-                column["word"],
-                column["shift"],
-                column["before"].encode(),
-                column["after"].encode(),
-                column["decimals"],
-            )
-            + (scaler((0.0, 0), column["gain"], column["zero"]),)
-            for column in layout["columns"]
-        ]
-        self._status_label = layout["status"].encode()
-        self._flags = [(name + " ").encode() for name in status.NAMES]
-        self.text = bytearray(layout["longest"] + sum(map(len, self._flags)))
+        self._columns, self._status_label = plan["columns"], plan["status_label"]
+        self._flags = [(name + " ").encode() for name in NAMES]
+        self.text = bytearray(plan["longest"] + sum(map(len, self._flags)))
         self.table = None
         self._sent = self._length = 0
-        self.poll, self.write = open_stdout(uart_rate)
+        self.poll, self.write = port.poll, port.write
         self._add(TEXT_BANNER)
 
     def say(self, note: str) -> None:

@@ -4,14 +4,13 @@ import time
 
 import machine
 
-from truecurve_device import manifest
 from truecurve_device.instrument import Instrument
-from truecurve_device.reading import Reading
+from truecurve_device.reading import Columns, Reading
 from truecurve_formats.status import FAULT, LATE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
 
 _TICK_MS = 2  # an HX711 is polled this often, and a lamp's samples are at least as far apart
@@ -26,27 +25,29 @@ class PolledInstrument(Instrument):
     `failure` is the last thing that a source reported.
     """
 
-    def __init__(self, model: "Any", settings: "dict[str, Any]", timer: bool) -> None:
-        super().__init__(model, settings)
-        manifest.forget(manifest.INSTRUMENT_SET_UP)
+    def __init__(self, model: "Any", plan: "dict[str, Any]", timer: bool) -> None:
+        super().__init__(model, plan)
         self.failure = ""
-        self._bench = self.acquisition.bench
-        self._bench.report_to(self._remember)
-        self._period: int = settings["period_us"] if self._bench.lamp or model.history else 0
+        self._columns = Columns(model)
+        self.bench.report_to(self._remember)
+        self._period: int = plan["period_us"] if self.bench.lamp or model.history else 0
+        self._tended = bool(self._period or self.bench.tasks)
         self._timer: Any = None
         self._held = False  # the program is in here, so the timer keeps out
         self._stopped: BaseException | None = None
         self._status = self._phase = self._micros = self._millis = 0
         self.wait()
         # Where a port has no timer, `read` and `tend` still do the work.
-        if timer and (self._period or self._bench.tasks) and hasattr(machine, "Timer"):
-            self._timer = machine.Timer(settings["timer"])
+        if timer and self._tended and hasattr(machine, "Timer"):
+            self._timer = machine.Timer(plan["timer"])
             self._timer.init(mode=machine.Timer.PERIODIC, period=_TICK_MS, callback=self._tick)
 
     def read(self) -> Reading:
         """Never waits for a slow chip. With a lamp or a dynamic model, it is the last slot's reading."""
-        reading: Reading = self._hold(self._read)
-        return reading
+        if self._tended or self._stopped:
+            return Reading(self._columns, *self._hold(self._catch_up))
+        status = self.acquire(self.model.inputs, self.bench.flags, self.readers) | self.run()
+        return Reading(self._columns, self.model.codes(), status)
 
     def tend(self) -> float:
         """Do the work that is due between readings, and return the seconds until more is."""
@@ -63,8 +64,8 @@ class PolledInstrument(Instrument):
         if self._timer:
             self._timer.deinit()
             self._timer = None
-        if self._bench.lamp:
-            self._bench.lamp.off()
+        if self.bench.lamp:
+            self.bench.lamp.off()
 
     def __enter__(self) -> "PolledInstrument":
         return self
@@ -96,15 +97,15 @@ class PolledInstrument(Instrument):
             self.close()
             self._stopped = error
 
-    def _read(self) -> Reading:
+    def _catch_up(self) -> "tuple[Sequence[int], int]":
         self._step()
         if not self._period:
             self._measure(0)
-        return Reading(self.model, self._status)
+        return self.model.codes(), self._status
 
     def _refresh(self) -> None:
-        lamp = self._bench.lamp
-        self._bench.prime()
+        lamp = self.bench.lamp
+        self.bench.prime()
         if not self._period:
             return
         self.model.restart()
@@ -122,7 +123,7 @@ class PolledInstrument(Instrument):
     def _step(self) -> int:
         began = time.ticks_us()
         while True:
-            wait: int = self._bench.step()
+            wait: int = self.bench.step()
             if self._period:
                 wait = min(wait, self._keep_slots())
             if wait > 0 or time.ticks_us() - began & _MASK > _BUSY_US:
@@ -136,12 +137,12 @@ class PolledInstrument(Instrument):
         if self._phase >= self._period:
             self._measure(LATE if self._phase >= 2 * self._period else 0)
             self._phase %= self._period
-        lamp = self._bench.lamp
+        lamp = self.bench.lamp
         return int(lamp.tend(self._phase)) if lamp else self._period - self._phase
 
     def _measure(self, flags: int) -> None:
         """As in the app's loop, a history starts again after a missed slot, and keeps nothing of a fault."""
-        flags |= self.acquisition.acquire(self.model.inputs, self._bench.flags, self.acquisition.readers)
+        flags |= self.acquire(self.model.inputs, self.bench.flags, self.readers)
         if flags & (LATE | FAULT):
             self.model.restart()
         self._status = flags | self.run()

@@ -1,43 +1,68 @@
 """One reading, by name and in the table's units."""
 
-from math import ldexp
-
 from truecurve_formats.status import describe
+from truecurve_formats.wire import SATURATED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
-_SATURATED = 0x3FFFFFFF
-_ROUNDING = 2.0**-24 if 1.0 + 2.0**-30 == 1.0 else 0.0  # of a single-precision float, relative to its size
+
+class Columns:
+    """Each input's and output's name, place among `Model.codes`, offset, and value of one code."""
+
+    def __init__(self, model: "Any") -> None:
+        names, scales = model.input_names + model.output_names, model.input_scales + model.output_scales
+        columns = [(names[at], at, offset, 2.0**-exponent) for at, (offset, exponent) in enumerate(scales)]
+        self.inputs, self.outputs = columns[: len(model.inputs)], columns[len(model.inputs) :]
+        self.banded, self.labels = self.outputs if model.bands else [], model.labels
+        self.rounding = 2.0**-24 if model.SINGLE_FLOATS else 0.0  # of a float, relative to its size
 
 
 class Reading:
     """`inputs`, `values` and `uncertainty` are dicts by name. `status` is 0 or flags, which `flags` spells.
 
-    An input too far out to carry is None. A model with no band has nothing in `uncertainty`.
+    Floats are slow, so only `values` is worked out before it is asked for.
     """
 
-    def __init__(self, model: "Any", status: int) -> None:
-        self.status, self.ok, self.flags = status, not status, describe(status) if status else "ok"
-        self.inputs = {
-            name: None if abs(code) == _SATURATED else _value(code, scale)
-            for name, code, scale in zip(model.input_names, model.inputs, model.input_scales)
+    def __init__(self, columns: Columns, codes: "Sequence[int]", status: int) -> None:
+        self.status = status
+        self._columns = columns
+        self._codes = codes
+        values: dict[str, Any] = {}
+        for name, at, offset, step in columns.outputs:
+            values[name] = offset + codes[at] * step
+        if columns.labels:
+            name, at, _, _ = columns.outputs[0]
+            values[name] = columns.labels[codes[at]]
+        self.values = values
+
+    @property
+    def ok(self) -> bool:
+        return not self.status
+
+    @property
+    def flags(self) -> str:
+        return describe(self.status) if self.status else "ok"
+
+    @property
+    def inputs(self) -> "dict[str, float | None]":
+        """An input too far out to carry is None."""
+        codes = self._codes
+        return {
+            name: None if abs(codes[at]) == SATURATED else offset + codes[at] * step
+            for name, at, offset, step in self._columns.inputs
         }
-        names, scales = model.output_names, model.output_scales
-        self.values: dict[str, Any] = {
-            name: _value(code, scale) for name, code, scale in zip(names, model.outputs, scales)
+
+    @property
+    def uncertainty(self) -> "dict[str, float]":
+        """Empty if the model has no band."""
+        codes, columns = self._codes, self._columns
+        return {
+            name: codes[at + len(columns.banded)] * step + columns.rounding * abs(offset + codes[at] * step)
+            for name, at, offset, step in columns.banded
         }
-        self.uncertainty = {
-            name: ldexp(code, -scale[1]) + _ROUNDING * abs(self.values[name])
-            for name, code, scale in zip(names, model.bands, scales)
-        }
-        if model.labels:
-            self.values[names[0]] = model.labels[int(self.values[names[0]])]
 
     def __repr__(self) -> str:
         return "<Reading %r +- %r: %s>" % (self.values, self.uncertainty, self.flags)
-
-
-def _value(code: int, scale: "tuple[float, int]") -> float:
-    return scale[0] + ldexp(code, -scale[1])

@@ -31,9 +31,12 @@ def scaler(scale: "tuple[float, int]", gain: "Exact", zero: "Exact" = 0.0) -> "C
     within 4 of exact, and saturates at +-(2**30 - 1). Where a float is too coarse, give `gain` or `zero`
     as `[mantissa, exponent]`, meaning mantissa * 2**exponent.
     """
-    source = "def scale(n: int) -> int:\n%s return n\n" % scaling_statements(scale, gain, zero)
-    function: Callable[[int], int] = compile_function(source, HAS_VIPER)
+    function: Callable[[int], int] = compile_function(scaler_source(scale, gain, zero), HAS_VIPER)
     return function
+
+
+def scaler_source(scale: "tuple[float, int]", gain: "Exact", zero: "Exact") -> str:
+    return "def scale(n: int) -> int:\n%s return n\n" % scaling_statements(scale, gain, zero)
 
 
 def scaling_statements(scale: "tuple[float, int]", gain: "Exact", zero: "Exact") -> str:

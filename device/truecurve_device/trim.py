@@ -1,8 +1,8 @@
-"""Gives a flashed model its unit's record or, until it has one, any trim in the first format."""
+"""Applies a trim in the first format, which keeps its own arithmetic, and so its integers."""
 
-import errno
-import os
-
+from truecurve_device.compiler import HAS_VIPER, compile_function
+from truecurve_device.scaling import scaling_statements
+from truecurve_formats import trim
 from truecurve_formats.status import OUTSIDE
 
 TYPE_CHECKING = False
@@ -21,47 +21,8 @@ _OUTPUT = """ n = ((codes[%d] >> 1 & 0x3FFFFFFF) ^ 0x20000000) - 0x20000000
 """
 
 
-def apply_unit(model: "Any", settings: "dict[str, Any]") -> "tuple[Any, dict[str, Any]]":
-    """Return the function to use in place of `model.run`, and what the header says of the unit."""
-    if _exists(settings["unit"]):
-        try:
-            return model.run, _describe(model, model.load_unit(settings["unit"]))
-        except ValueError as error:
-            from truecurve_formats.trim import REMEDY
-
-            raise ValueError("%s. %s" % (error, REMEDY))
-    if _exists(settings["trim"]):
-        run, shown = apply_trim(model, settings["trim"])
-        return run, {"trim": shown}
-    return model.run, {}
-
-
-def _exists(path: "str | None") -> bool:
-    try:
-        return bool(path and os.stat(path))
-    except OSError as error:
-        if error.errno != errno.ENOENT:
-            raise
-        return False
-
-
-def _describe(model: "Any", record: "Any") -> "dict[str, Any]":
-    about: dict[str, Any] = {"unit": {"serial": record.serial, "checksum": record.checksum}}
-    if record.trim_date():
-        about["trim"] = {
-            "date": record.trim_date(),
-            "gains": [repr(gain) for gain in record.gains],
-            "offsets": [repr(offset) for offset in record.offsets(model.output_scales)],
-        }
-    return about
-
-
 def apply_trim(model: "Any", path: str) -> "tuple[Any, dict[str, Any]]":
-    """A trim in the first format keeps its own arithmetic, and so its integers."""
-    from truecurve_device.compiler import HAS_VIPER, compile_function
-    from truecurve_device.scaling import scaling_statements
-    from truecurve_formats import trim
-
+    """Return the function to use in place of `model.run`, and what a stream's header says of the trim."""
     with open(path, "rb") as file:
         stored = trim.decode(file.read(), model.id)
     source = _START

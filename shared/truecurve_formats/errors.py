@@ -1,4 +1,6 @@
-"""Kept apart from the parser, which a board unloads once its model is ready."""
+"""Kept apart from the parsers, which a board unloads once its model is ready."""
+
+RECORD_REMEDY = "Run `truecurve trim --clear`, and then adapt or trim the unit again"
 
 
 class ImageError(ValueError):

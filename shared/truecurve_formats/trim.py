@@ -9,7 +9,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
-REMEDY = "Run `truecurve trim --clear`, and then adapt or trim the unit again"
 
 
 def encode(fields: "dict[str, Any]") -> bytes:

@@ -101,6 +101,17 @@ class Record:
             return ""
         return "%d-%02d-%02dT%02d:%02d:%02dZ" % ((2000 + self.trim_time[0],) + tuple(self.trim_time[1:]))
 
+    def summary(self, scales: "Sequence[tuple[float, int]]") -> "dict[str, object]":
+        """What a stream's header says of this unit, for the model's output scales."""
+        about: dict[str, object] = {"unit": {"serial": self.serial, "checksum": self.checksum}}
+        if self.trim_date():
+            about["trim"] = {
+                "date": self.trim_date(),
+                "gains": [repr(gain) for gain in self.gains],
+                "offsets": [repr(offset) for offset in self.offsets(scales)],
+            }
+        return about
+
     def require_for(self, model_id: int, shape: "tuple[int, int, int, int] | None") -> None:
         """`shape` is the model's `Image.unit_shape`."""
         if self.model_id != model_id:

@@ -46,8 +46,8 @@ def stream_id(header: bytes) -> int:
     return crc32(header) & 0x3FFFFFFF
 
 
-def encode_header(model: "Any", about: "dict[str, Any]") -> bytes:
-    """Describe a model's readings, as JSON padded to whole pieces."""
+def start_header(model: "Any", about: "dict[str, Any]") -> bytes:
+    """Describe a model's readings, as JSON that `finish_header` completes."""
     header = {
         "version": VERSION,
         "model": model.id,
@@ -57,7 +57,12 @@ def encode_header(model: "Any", about: "dict[str, Any]") -> bytes:
         "band": bool(model.bands),
     }
     header.update(about)
-    text = json.dumps(header).encode()
+    return json.dumps(header).encode()[:-1]
+
+
+def finish_header(start: bytes, about: "dict[str, Any]") -> bytes:
+    """Add what only the board knows, and pad to whole pieces."""
+    text = start + b", " + json.dumps(about).encode()[1:]
     return text + b" " * (-len(text) % PIECE_BYTES)
 
 

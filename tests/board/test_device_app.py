@@ -37,7 +37,7 @@ def stream(folder, model, wiring, script, **options):
 @pytest.mark.parametrize("viper", [True, False])
 @pytest.mark.parametrize("rate", [3, 100, 2000])
 def test_readings_are_steady_and_right(tmp_path, bridge_model, viper, rate):
-    rows = stream(tmp_path, bridge_model, sensor(rate, oversample=7), "sampler.run(1000)", viper=viper)
+    rows = stream(tmp_path, bridge_model, sensor(rate, oversample=7), "app.turn(1000)", viper=viper)
     assert [row.sequence for row in rows] == list(range(len(rows)))
     assert len(rows) > 20
     assert all(0 <= row.seconds - row.sequence * round(1e6 / rate) / 1e6 < 1e-4 for row in rows)
@@ -48,7 +48,7 @@ def test_readings_are_steady_and_right(tmp_path, bridge_model, viper, rate):
 
 @pytest.mark.parametrize("pause", [0, 0.105, 600, 1073.75, 3 * 86400])
 def test_time_is_right_across_the_wrap_and_long_pauses(tmp_path, bridge_model, pause):
-    script = f"sampler.run(50)\ntime.now += {round(pause * 1e6)}\nsampler.run(1000)"
+    script = f"app.turn(50)\ntime.now += {round(pause * 1e6)}\napp.turn(1000)"
     rows = stream(tmp_path, bridge_model, sensor(), script, start=2**30 * 1000 - 200_000)
     longest = max(b.seconds - a.seconds for a, b in itertools.pairwise(rows))
     assert longest == pytest.approx(pause + 0.01, abs=0.011)
@@ -65,12 +65,12 @@ def test_a_paced_stream_loses_nothing_that_its_uart_can_carry(tmp_path, bridge_m
 
 def test_an_unread_port_drops_frames_and_keeps_pace(tmp_path, bridge_model):
     script = """
-parts = sampler._parts
-sampler.run(300)
-sampler._parts = parts[:12] + (lambda timeout: (),) + parts[13:]
-sampler.run(500)
-sampler._parts = parts
-sampler.run(300)
+parts = app._parts
+app.turn(300)
+app._parts = parts[:12] + (lambda timeout: (),) + parts[13:]
+app.turn(500)
+app._parts = parts
+app.turn(300)
 """
     rows = stream(tmp_path, bridge_model, sensor(1000), script)
     assert sum(row.lost for row in rows) > 100
@@ -91,13 +91,13 @@ def test_the_steady_loop_allocates_nothing(tmp_path, bridge_model, uart_rate):
     ("value", "railed"), [(0, True), (20 << 4, True), (32 << 4, False), (65519, False), (65535, True)]
 )
 def test_the_rail_is_flagged_and_clears(tmp_path, bridge_model, value, railed):
-    script = f"ADC.values[27] = {value}\nsampler.run(50)\nADC.values[27] = 30000\nsampler.run(50)"
+    script = f"ADC.values[27] = {value}\napp.turn(50)\nADC.values[27] = 30000\napp.turn(50)"
     rows = stream(tmp_path, bridge_model, sensor(), script)
     assert (rows[0].status, rows[-1].status) == (OUTSIDE | RAIL * railed, 0)
 
 
 def test_an_esp32_reads_calibrated_microvolts(tmp_path, bridge_model):
-    script = "assert ADC.atten == ADC.ATTN_11DB\nADC.values = {26: 1450000, 27: 3100000}\nsampler.run(50)"
+    script = "assert ADC.atten == ADC.ATTN_11DB\nADC.values = {26: 1450000, 27: 3100000}\napp.turn(50)"
     rows = stream(tmp_path, bridge_model, sensor(attenuation="11dB", oversample=256), script, target=ESP32)
     assert rows[0].values[:2] == pytest.approx([2.9, 6.2], abs=1e-6)
     assert rows[0].status & RAIL
@@ -109,7 +109,7 @@ def test_many_inputs_with_awkward_names_and_scales(tmp_path):
     model = fit(Dataset(tuple(map(Column, names)), (Column("温度"),), x, x[:, 1:2] * 2), max_centres=0)
     sources = [Adc(pin=26, offset=1e6), Adc(pin=27, scale=1e-3)] * 6
     script = simulated_app.prepare(tmp_path, model, Sensor(400, dict(zip(names, sources, strict=True))))
-    readings = Decoder().feed(unix_micropython.run(script + "sampler.run(800)", tmp_path).encode())[0]
+    readings = Decoder().feed(unix_micropython.run(script + "app.turn(800)", tmp_path).encode())[0]
     assert [channel.name for channel in readings.header.inputs] == names
     assert readings.rows[-1].values[0] - 1e6 == pytest.approx(28807 / 65535 * 3.3, abs=1e-6)
     assert readings.rows[-1].values[11] == pytest.approx(30407 / 65535 * 3.3e-3, abs=1e-9)
@@ -117,7 +117,7 @@ def test_many_inputs_with_awkward_names_and_scales(tmp_path):
 
 
 def test_an_input_too_far_out_to_carry_is_not_shown_as_a_number(tmp_path, bridge_model):
-    row = stream(tmp_path, bridge_model, sensor(scale=1000), "sampler.run(50)")[0]
+    row = stream(tmp_path, bridge_model, sensor(scale=1000), "app.turn(50)")[0]
     assert math.isnan(row.values[0])
     assert row.status & OUTSIDE
 

@@ -66,9 +66,9 @@ def test_after_every_command_of_an_update_the_board_has_a_whole_set(
     ("where", "fault", "message"),
     [
         (b"f.write(b'# Written", OSError(errno.ENOSPC, "ENOSPC"), "file system is full"),
-        (b"app import App", MemoryError(), "can't hold truecurve's runtime"),
+        (b"import FLASHED, Model", MemoryError(), "can't hold truecurve's runtime"),
         (b"model = Model", MemoryError(), "model is too large for the board's memory"),
-        (b"app = App", MemoryError(), "too little memory left for the sensor file's 2 sources"),
+        (b"app = plan", MemoryError(), "too little memory left for the sensor file's 2 sources"),
     ],
 )
 def test_a_refused_update_leaves_the_old_set_streaming(
@@ -117,9 +117,9 @@ def test_a_board_that_computes_wrongly_is_not_switched(
 
 def test_flash_says_when_the_plain_kernel_takes_over(virtual_board, bridge_model, bridge_sensor, monkeypatch):
     good = runtime.app_files(["sources.adc"])
-    path = "truecurve_device/model.py"
+    path = "truecurve_device/loader/__init__.py"
     # The virtual board runs CPython, where viper source doesn't compile.
-    wrong = good | {path: good[path].replace(b"viper: bool = HAS_VIPER", b"viper: bool = True")}
+    wrong = good | {path: good[path].replace(b"viper and compiler.HAS_VIPER", b"viper")}
     monkeypatch.setattr(runtime, "app_files", lambda sources: wrong)
     flashed = flash(bridge_model, bridge_sensor, virtual_board.port)
     assert not flashed.viper
@@ -240,7 +240,7 @@ def test_the_demo_ends_by_itself_and_tracks_the_truth():
         (False, b"SETPOINT = 1234", b"SETPOINT = 1235"),
         (False, b"b'SETPOINT", b"b&SETPOINT"),
         (False, b"['", b"['a"),
-        (True, b"partial', 'truecurve_device.py')", b"partial', 'truecurve_devicd.py')"),
+        (True, b".py', 'truecurve_device.py')", b".py', 'truecurve_devicd.py')"),
     ],
 )
 def test_a_flipped_bit_in_an_update_loses_nothing(

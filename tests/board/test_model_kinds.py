@@ -93,7 +93,7 @@ def test_trimmed_text_is_right_at_any_scale_and_allocates_nothing(tmp_path, vipe
     trim_record(model, zero, span, force=True).save(tmp_path / "unit.tcu")
     lock = "import micropython\nmicropython.heap_lock()\n" * viper
     options = {"viper": viper, "unit": "unit.tcu", "text": text_layout(model, "plotter")}
-    lines = output(tmp_path, model, SENSOR, f"run(0.02)\n{lock}sampler.run(20)", **options).splitlines()[1:]
+    lines = output(tmp_path, model, SENSOR, f"run(0.02)\n{lock}app.turn(20)", **options).splitlines()[1:]
     expected = offset + gain * (1.1 * 28807 / 65535 * 3.3 - 0.05)
     assert "e" not in "".join(lines)
     assert list(map(float, lines)) == pytest.approx(

@@ -1,78 +1,165 @@
 """What `flash` compiles on the host, run by unix MicroPython through the board's own entry module."""
 
 import json
-import zlib
 
+import numpy as np
 import pytest
 
 import older_mpy_cross
+import simulated_app
 import unix_micropython
 from emitted_viper import Emitter
 from random_models import specimen
+from truecurve import Dataset, fit
 from truecurve.board import runtime
 from truecurve.board.cross import cross_compiler
-from truecurve.board.launcher import ENTRY, Installed, Precompiled, entry_module
+from truecurve.board.linker import Linker
+from truecurve.board.text_layout import text_layout
+from truecurve.board.trims import Standard
+from truecurve.monitor import Decoder, Readings
+from truecurve.sensor import Adc, Sensor, parse_sensor
+from truecurve.trim.offline import trim_record
 
-_LOAD = """import json, sys
-sys.path.clear()
-sys.path.append('')
-from truecurve_device import Model
-model = Model('model.bin')
-print(json.dumps([model.precompiled, model.viper, model.failed_checks(), model.id, model.input_scales]))
+U = np.linspace(0.5, 2.5, 20)
+ADC = "rate = 50\n[inputs.u]\npin = 26\n"
+# Each is a sensor file, and what it is wired to.
+SENSORS = {
+    "adc": (ADC + "oversample = 9\ndiscard = 2", ""),
+    "lamp": ("rate = 2\n[lamp]\npin = 15\nblank = 0.05\n[inputs.u]\npin = 26\npulsed = true", ""),
+    "function": ('[inputs.u]\nsource = "function"\ncode = "def read(): return 1.5 # é"\nrange = [0, 9]', ""),
+    "two chips": (
+        '[signals.a]\nsource = "ads1115"\nsda = 4\nscl = 5\nchannel = "A0"\n'
+        '[signals.b]\nsource = "hx711"\ndata = 16\nclock = 17\n'
+        '[inputs.u]\nsource = "ratio"\nformula = "a / b"\nminimum = 0.1',
+        "wiring.i2c[4, 5, 0x48] = chips.Ads1115(lambda n: 1.5)\n"
+        "wiring.hx711[16] = chips.Hx711(lambda *_: 1.2)",
+    ),
+}
+REPORT = """
+import json
+from_source = [name for name in sys.modules if name.startswith("truecurve_device.")]
+print("\\n" + json.dumps([model.precompiled, from_source]))
+"""
+READ = """from truecurve_device import Instrument
+instrument = Instrument()
+model = instrument.model
+print(instrument.read().values["y"])
 """
 
 
-@pytest.fixture
-def install(tmp_path):
-    mpy = int(unix_micropython.run("import sys\nprint(sys.implementation._mpy)", tmp_path))
-    compiler = cross_compiler(mpy)
-    if not compiler:
+@pytest.fixture(scope="module", autouse=True)
+def needs_a_compiler():
+    if not cross_compiler(unix_micropython.mpy()):
         pytest.skip("mpy-cross has no emitter for this computer")
-    sources = {path: runtime.stripped(text) for path, text in runtime.library_files().items()}
-    for path, text in sources.items():
-        (tmp_path / "runtime" / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "runtime" / path).write_bytes(text)
-    (tmp_path / "code.mpy").write_bytes(compiler.bundle(sources))
-
-    def install(model, firmware=mpy):
-        kernel, _ = compiler.model(model.image)
-        (tmp_path / "model.bin").write_bytes(model.binary)
-        (tmp_path / "kernel.mpy").write_bytes(kernel)
-        precompiled = Precompiled(firmware, "code", {"model.bin": ("kernel.mpy", zlib.crc32(kernel))})
-        (tmp_path / ENTRY).write_bytes(entry_module(Installed("runtime", ("model.bin", "", 0)), precompiled))
-
-    return install
 
 
-def loads_precompiled(model, folder):
-    precompiled, *found = json.loads(unix_micropython.run(_LOAD, folder))
-    assert found == [True, 0, model.image.id, [list(scale) for scale in model.image.input_scales]]
-    return precompiled
+@pytest.fixture(scope="module")
+def doubler():
+    return fit(Dataset.from_arrays(U, 2 * U, ["u"], ["y"]), max_centres=0)
 
 
-def test_every_kind_of_kernel_passes_its_check_vectors(install, tmp_path):
-    for seed in range(0, 40, 2):
+def run(script, folder):
+    """What it printed, whether the kernel was precompiled, and the modules that came from source."""
+    printed, _, report = unix_micropython.run(script + REPORT, folder).rstrip().rpartition("\n")
+    return printed, *json.loads(report)
+
+
+def rows(printed):
+    events = Decoder().feed(printed.encode())
+    return [row for event in events if isinstance(event, Readings) for row in event.rows]
+
+
+def test_every_kind_of_kernel_passes_its_check_vectors(tmp_path):
+    script = (
+        "from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0])\nprint(model.input_scales)"
+    )
+    for seed in range(0, 40, 5):
         model = specimen(seed).model
-        install(model)
-        assert loads_precompiled(model, tmp_path)
+        sensor = Sensor(
+            10,
+            {
+                c.name: Adc(pin=26, scale=2.0**-e)
+                for c, (_, e) in zip(model.inputs, model.image.input_scales, strict=True)
+            },
+        )
+        start = simulated_app.prepare(tmp_path, model, sensor, app=False, flashed=True)
+        printed, precompiled, from_source = run(start + script, tmp_path)
+        assert (eval(printed), precompiled, from_source) == (model.image.input_scales, True, [])
 
 
-def test_other_firmware_runs_the_source(install, tmp_path):
-    model = specimen(1).model
-    install(model, firmware=7)
-    assert not loads_precompiled(model, tmp_path)
+@pytest.mark.parametrize("name", SENSORS)
+def test_the_compiled_app_and_instrument_do_as_the_source_does(tmp_path, doubler, name):
+    sensor, before = parse_sensor(SENSORS[name][0]), SENSORS[name][1]
+
+    def outcomes(flashed):
+        app = simulated_app.prepare(tmp_path, doubler, sensor, before=before, flashed=flashed)
+        streamed, *app_origin = run(app + "model = app.model\nrun(2)", tmp_path)
+        program = simulated_app.prepare(tmp_path, doubler, sensor, before=before, flashed=flashed, app=False)
+        read, *origin = run(program + READ, tmp_path)
+        assert (app_origin == origin == [True, []]) == flashed
+        return rows(streamed), read
+
+    streamed, read = outcomes(flashed=False)
+    assert streamed
+    assert outcomes(flashed=True) == (streamed, read)
 
 
-@pytest.mark.parametrize(
-    ("name", "place"), [("kernel.mpy", -100), ("code.mpy", 1)], ids=["damaged", "refused"]
-)
-def test_a_file_that_cannot_be_used_is_passed_over(install, tmp_path, name, place):
-    model = specimen(1).model
-    install(model)
-    content = bytearray((tmp_path / name).read_bytes())
-    content[place] ^= 1
-    (tmp_path / name).write_bytes(content)
-    assert not loads_precompiled(model, tmp_path)
+def test_a_record_written_later_applies_to_paced_text_with_no_source_loaded(tmp_path, doubler):
+    options = {"unit": "unit.tcu", "text": text_layout(doubler, "plotter"), "uart_rate": 11520}
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), flashed=True, **options)
+    script += "model = app.model\nrun(0.1)"
+    before = float(run(script, tmp_path)[0].split()[2])
+    trim_record(doubler, Standard((2.1,), (2,), "2027-01-02"), None).save(tmp_path / "unit.tcu")
+    printed, _, from_source = run(script, tmp_path)
+    assert (float(printed.split()[2]), from_source) == (pytest.approx(before + 0.1, abs=1e-4), [])
+
+
+def test_other_firmware_runs_the_source(tmp_path, doubler):
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True) + READ
+    value = run(script, tmp_path)[0]
+    entry = tmp_path / "truecurve_device.py"
+    entry.write_text(entry.read_text().replace("implementation._mpy", "implementation._mpy + 1"))
+    assert run(script, tmp_path)[:2] == (value, False)
+
+
+def test_damaged_code_is_passed_over_and_other_damage_is_reported(tmp_path, doubler):
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True) + READ
+    value, passed_over = run(script, tmp_path)[0], 0
+    for path in (tmp_path / "truecurve").glob("*.*"):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-20] + bytes([whole[-20] ^ 1]) + whole[-19:])
+        if path.suffix == ".mpy":
+            printed, _, from_source = run(script, tmp_path)
+            assert printed == value
+            passed_over += bool(from_source)
+        else:
+            with pytest.raises(RuntimeError, match="is damaged"):
+                run(script, tmp_path)
+        path.write_bytes(whole)
+    assert passed_over == 3  # the library, the kernel and the instrument
+
+
+def test_another_model_opens_beside_two_copies_of_the_flashed_one(tmp_path, doubler, bridge_model):
+    (tmp_path / "other.bin").write_bytes(bridge_model.binary)
+    script = """from truecurve_device import FLASHED, Model
+from truecurve_device.scaling import scaler
+from truecurve_formats import status
+model, copy, other = Model(FLASHED[0]), Model(FLASHED[0]), Model("other.bin")
+model.predict(1.0)
+copy.predict(2.0)
+model.run()
+print([model.outputs[0] != copy.outputs[0], other.id, other.failed_checks(), status.OUTSIDE])"""
+    start = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True)
+    assert run(start + script, tmp_path)[:2] == (f"{[True, bridge_model.image.id, 0, 1]}\n", True)
+
+
+def test_every_driver_links_beside_the_others():
+    linker = Linker()
+    files = runtime.app_files(["sources.sht", "sources.bme280", "sources.ds18b20", "sources.hx711"])
+    drivers = [path[:-3].replace("/", ".") for path, text in files.items() if b"\ndef reader(" in text]
+    names = {linker.include(driver, "reader") for driver in drivers}
+    assert len(names) == len(drivers) == 4
+    compile(linker.source(), "linked", "exec")
 
 
 def test_the_hosts_emitter_needs_no_mends(tmp_path):

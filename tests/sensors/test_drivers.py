@@ -275,7 +275,7 @@ def test_the_lamp_is_off_when_the_app_stops(stream, error):
     print('\\n#', lit)
     raise {error}
 ADC.values[27] = stop
-try: app.run()
+try: app.stream()
 except {error}: print('#', lit)"""
     stream(NDIR.format(*ADC_PAIR, low="false"), LAMP.format(low=0), script)
     assert stream.said == [1, 0]
@@ -283,7 +283,7 @@ except {error}: print('#', lit)"""
 
 def test_the_lamp_and_ratios_allocate_nothing(stream):
     script = "edges = None\nrun(1)\nimport micropython\nmicropython.heap_lock()"
-    script += "\nsampler.run(500)\nmicropython.heap_unlock()"
+    script += "\napp.turn(500)\nmicropython.heap_unlock()"
     rows = stream(NDIR.format(*ADC_PAIR, low="false"), LAMP.format(low=0), script, 4)
     assert len(rows) > 10
     assert phases(rows) == [0]

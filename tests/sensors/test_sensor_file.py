@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from truecurve import Column
-from truecurve.board.deploy import runtime_files
+from truecurve.board.file_set import runtime_files
 from truecurve.cli import main
 from truecurve.errors import SensorError
 from truecurve.sensor import compile_sensor, parse_sensor, read_sensor, template

@@ -28,7 +28,7 @@ before, began = used(), time.ticks_ms()
 """
 _LIBRARY = "from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0])"
 _INSTRUMENT = "from truecurve_device import Instrument\ninstrument = Instrument()\ninstrument.read()"
-_APP = "from truecurve_device import FLASHED\nfrom truecurve_device.app import load\napp = load(*FLASHED)"
+_APP = "from truecurve_device import load_app\napp = load_app()"
 _CALLS = """
 def each(call):
  gc.collect()
@@ -44,9 +44,9 @@ def predicting(predict):
 _STEADY = """
 def growth(turns):
  heap = used()
- app.sampler.run(turns)
+ app.turn(turns)
  return gc.mem_alloc() - heap
-app.sampler.start()
+app.start()
 growth(100)
 allocated = growth(2000) - growth(0)
 """

@@ -23,13 +23,14 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
             data: bytes = file.read()
     else:
         data = source
+    viper = viper and compiler.HAS_VIPER
     model.viper, model.fallback = viper, ""
     # Collecting often keeps what lives on together, so that a large model's arrays find unbroken room.
     threshold = getattr(gc, "threshold", lambda *_: 0)
     usual = threshold()
     threshold(16384)
     try:
-        fault = _compile(model, data, floats and viper and compiler.SINGLE_FLOATS)
+        fault = _compile(model, data, floats and viper and model.SINGLE_FLOATS)
         if fault and viper:
             model.viper, model.fallback = False, "the viper kernel " + fault
             print("truecurve: %s, so the plain one takes over" % model.fallback)

@@ -1,20 +1,24 @@
 """Compiles on the host what a board would otherwise compile at every power-up."""
 
-import ast
+import json
 import struct
 import subprocess
 import tempfile
 import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from truecurve.board import runtime
+from truecurve.board.linker import Linker
+from truecurve.model import Model
+from truecurve_device import __all__ as EXPORTS
 from truecurve_device.compiler import as_viper
 from truecurve_device.loader import describe
 from truecurve_device.loader.floats import predict_source
 from truecurve_device.loader.kernel import Kernel
 from truecurve_device.loader.memory import ViperMemory
+from truecurve_device.model import Model as DeviceModel
+from truecurve_device.planner import USES, Builder, make_plan
 from truecurve_formats.image import Image
 
 # `sys.implementation._mpy` holds the .mpy version, the native code's sub-version, and the architecture.
@@ -30,9 +34,11 @@ _ARCHITECTURES = {
     11: "rv32imc",
 }
 
-# A file may override these built-in modules, so each import of one searches the path, for 10 ms. By its
-# name with a `u` in front, it doesn't.
-_OVERRIDABLE = ("array", "binascii", "errno", "io", "json", "machine", "os", "select", "struct", "time")
+# The parts that are the same for every model: each one's name, and the module and names that it offers.
+_LIBRARY_PARTS = (
+    ("flashed", "truecurve_device.flashed", EXPORTS),
+    ("record", "truecurve_device.loader.record", ["load_record"]),
+)
 
 # The array's address isn't known here, and a global costs 6 us a call. So `place` writes it into a
 # bytes constant, which the module's functions share and which is loaded into RAM.
@@ -61,26 +67,32 @@ class CrossCompiler:
     architecture: str
 
     def module(self, name: str, source: bytes) -> bytes:
-        """The .mpy file. `name` is for tracebacks."""
+        """The .mpy file. `name` is for tracebacks, which have no line numbers."""
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder) / "module.py"
             path.write_bytes(source)
-            command = [self.program, f"-march={self.architecture}", "-s", name, str(path)]
+            command = [self.program, f"-march={self.architecture}", "-O3", "-s", name, str(path)]
             try:
                 subprocess.run(command, capture_output=True, check=True)
             except (OSError, subprocess.CalledProcessError) as error:
                 raise CrossError(f"mpy-cross could not compile {name}") from error
             return path.with_suffix(".mpy").read_bytes()
 
-    def bundle(self, sources: dict[str, bytes]) -> bytes:
-        """The runtime's modules, by their paths, in the one file that `truecurve_device.bundle` serves."""
-        index, modules = "\n", b""
-        for path, source in sources.items():
-            module = self.module(path, _with_direct_imports(source))
-            modules = module + modules
-            index += f"/{path.removesuffix('.py')}.mpy {len(modules)} {len(module)}\n"
-        server = _with_direct_imports(runtime.stripped(runtime.device_module("bundle")))
-        return self.module("bundle", server + f"\nINDEX = {index!r}".encode()) + modules
+    def parts(self, model: Model, settings: bytes) -> dict[str, bytes]:
+        """The modules that the device code asks `compiled` for, by name. `settings` is the sensor file."""
+        kernel, predict = self.model(model.image)
+        parts = {"kernel": kernel} | ({"predict": predict} if predict else {})
+        for part, module, names in _LIBRARY_PARTS:
+            linker = Linker()
+            for name in names:
+                linker.include(module, name)
+            parts[part] = self.module(part, linker.source().encode())
+        on_device = DeviceModel(model.binary)
+        for use in USES:
+            builder = _ModuleBuilder()
+            plan = make_plan(use, on_device, json.loads(settings), zlib.crc32(settings), builder)
+            parts[use] = self.module(use, builder.source(plan).encode())
+        return parts
 
     def model(self, image: Image) -> tuple[bytes, bytes]:
         """Modules with what the loader would make of it: the kernel with its array, and any `predict`."""
@@ -99,13 +111,28 @@ class CrossCompiler:
             "predict", as_viper(predict, ()).encode()
         ) if predict else b""
 
-    def functions(self, sources: Iterable[str]) -> bytes:
-        """A module whose `functions` has each source's function by its CRC-32, for `app_function`."""
-        lines = ["functions = {}"]
-        for source in sources:
-            name = source.removeprefix("def ").partition("(")[0]
-            lines += [as_viper(source, ()), f"functions[{zlib.crc32(source.encode())}] = {name}"]
-        return self.module("app", "\n".join(lines).encode())
+
+class _Name(str):
+    """In a plan, stands for a function or a class of its module."""
+
+
+class _ModuleBuilder(Builder):
+    def __init__(self) -> None:
+        self.viper = True
+        self._linker = Linker()
+        self._functions: list[str] = []
+
+    def function(self, source: str) -> _Name:
+        name = _Name(f"written_{len(self._functions)}")
+        self._functions.append(as_viper(f"def {name}{source[source.index('(') :]}", ()))
+        return name
+
+    def imported(self, module: str, name: str) -> _Name:
+        return _Name(self._linker.include(f"truecurve_device.{module}", name))
+
+    def source(self, plan: dict[str, Any]) -> str:
+        """A module whose `plan()` gives a new copy of the plan."""
+        return "\n".join([self._linker.source(), *self._functions, f"def plan(): return {_literal(plan)}"])
 
 
 def cross_compiler(mpy: int) -> CrossCompiler | None:
@@ -121,22 +148,14 @@ def cross_compiler(mpy: int) -> CrossCompiler | None:
     return CrossCompiler(mpy_cross.mpy_cross, architecture)
 
 
-def _with_direct_imports(source: bytes) -> bytes:
-    tree = ast.parse(source)
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.module in _OVERRIDABLE:
-            node.module = f"u{node.module}"
-        elif isinstance(node, ast.Import):
-            for alias in node.names:
-                if alias.name in _OVERRIDABLE:
-                    alias.name, alias.asname = f"u{alias.name}", alias.asname or alias.name
-    return ast.unparse(tree).encode()
-
-
 def _literal(value: object) -> str:
     """Source for a value. A model's floats go as their 32 bits, since a board may misread their digits."""
     if isinstance(value, float):
         return f"unpack('<f', {struct.pack('<f', value)!r})[0]"
+    if isinstance(value, _Name):
+        return value
+    if isinstance(value, dict):
+        return "{" + "".join(f"{key!a}:{_literal(item)}," for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         items = "".join(_literal(item) + "," for item in value)
         return f"[{items}]" if isinstance(value, list) else f"({items})"

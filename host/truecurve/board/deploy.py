@@ -1,28 +1,22 @@
 """Puts a model on a board, all or nothing."""
 
 import itertools
-import json
 import time
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from truecurve.board import runtime
+from truecurve.board.file_set import file_set
 from truecurve.board.launcher import (
     ENTRY,
     MAIN,
-    Installed,
-    Precompiled,
-    entry_module,
     is_unedited,
     launcher,
     named_in,
 )
 from truecurve.board.link import Link, LostBoardError, connect, memory_advice
-from truecurve.board.precompile import import_app, precompile
-from truecurve.board.startup import NO_ROOM_FOR_MODEL, start_sources
-from truecurve.board.store import Store, entry_path, runtime_path
+from truecurve.board.startup import NO_ROOM_FOR_MODEL, import_runtime, start_sources
+from truecurve.board.store import FOLDER, Store
 from truecurve.board.text_layout import MAX_RATE, Format, text_layout
 from truecurve.board.trims import trim_path, unit_path, write_unit
 from truecurve.board.unit_checks import check_unit
@@ -38,6 +32,9 @@ from truecurve_formats import wire
 _SLOW_BOOT_SECONDS = 60.0  # for a boot.py that takes too long to be timed
 _SPARE_SECONDS = 6.0
 _READINGS_SHARE = 0.85  # of a UART: the header takes the rest
+
+# Where each waits to be renamed into place. The entry module has its own name there, so that it can be tried.
+_STAGED = {ENTRY: f"{FOLDER}/{ENTRY}", MAIN: f"{FOLDER}/incoming1.partial"}
 
 _RETRIM = f"Put the settings back, or run `truecurve trim --clear` or `adapt`. {ACCEPT}"
 
@@ -93,28 +90,20 @@ def flash(
         compiled |= {"unit": unit_path(model.image.id), "trim": trim_path(model.image.id)}
         compiled["text"] = text_layout(model, style)
         notes += board_notes(sensor, target) + (_check_link(model, compiled, target) if app else [])
-        settings = json.dumps(compiled, separators=(",", ":"), ensure_ascii=False).encode()
-        folder = runtime_path()
-        model_path = entry_path("model", model.binary, ".bin")
-        sensor_path = entry_path("sensor", settings, ".json")
-        files = runtime_files(compiled) | {model_path: model.binary, sensor_path: settings}
-        names = (model_path, sensor_path, zlib.crc32(settings))
+        progress("Compiling")
+        files, entry, _ = file_set(model, compiled, link.board.mpy)
 
         old = _read_root(store)
-        # An interrupted update may have left more.
-        _keep_only(store, *old.values(), entry_module(Installed(folder, names)))
+        new = {ENTRY: entry, MAIN: launcher() if app else old[MAIN]}
+        changed = [name for name in new if new[name] != old[name]]
+        _keep_only(store, *old.values(), entry)  # an interrupted update may have left more
         with store.staging(keep=True):
             written = store.write_entries(files, progress)
-            progress("Compiling")
-            precompiled = precompile(link, store, model, compiled, Installed(folder, names), files)
-            entry = entry_module(Installed(folder, names), precompiled)
-            new = {ENTRY: entry, MAIN: launcher() if app else old[MAIN]}
-            changed = [name for name in new if new[name] != old[name]]
+            for name in changed:
+                store.prepare(name, new[name], _STAGED[name])
             progress("Checking the model on the board")
             began = time.monotonic()
-            viper, fallback, failures = _rehearse(
-                link, model, compiled, Installed(folder, names), precompiled
-            )
+            viper, fallback, failures = _rehearse(link, model, compiled, FOLDER if ENTRY in changed else "")
             start_seconds = time.monotonic() - began
             if fallback:
                 notes.append(
@@ -124,10 +113,8 @@ def flash(
             if new_unit:
                 write_unit(store, new_unit)
             backup = _back_up(store, old[MAIN]) if app and old[MAIN] and not is_unedited(old[MAIN]) else None
-            for slot, name in enumerate(changed):
-                store.prepare(name, new[name], slot)
-        for slot, name in enumerate(changed):  # main.py last: any older one runs a whole set, old or new
-            store.commit(name, new[name], slot)
+        for name in changed:  # main.py last: any older one runs a whole set, old or new
+            store.commit(name, new[name], _STAGED[name])
         written += len(changed)
         _keep_only(store, *new.values())
         progress("Starting")
@@ -140,20 +127,6 @@ def flash(
     unchanged = len(files) + 1 + app - written
     board = link.board.machine
     return Flashed(link.name, board, model.image.id, viper, checks, written, unchanged, backup, tuple(notes))
-
-
-def runtime_files(settings: dict[str, Any], *extra: str) -> dict[str, bytes]:
-    """The device code that these compiled settings use, by its path on the board."""
-    modules = [f"sources.{signal['source']}" for signal in settings["signals"]]
-    if settings["lamp"]:
-        modules.append("sources.lamp")
-    if settings["uart_rate"]:
-        modules.append("paced")
-    if settings["text"]:
-        modules.append("plain_text")
-    folder = runtime_path()
-    files = runtime.app_files([*modules, *extra])
-    return {f"{folder}/{path}": runtime.stripped(text) for path, text in files.items()}
 
 
 def _read_root(store: Store) -> dict[str, bytes]:
@@ -171,7 +144,7 @@ def _read_root(store: Store) -> dict[str, bytes]:
 
 def _keep_only(store: Store, *scripts: bytes) -> None:
     """Remove the runtimes, models, sensor files and native code that none of these names."""
-    store.sweep(lambda path: any(path.removesuffix(".mpy").encode() in script for script in scripts))
+    store.sweep(lambda path: any(path.encode() in script for script in scripts))
 
 
 def _main_notes(main: bytes) -> list[str]:
@@ -205,22 +178,19 @@ def verify_model(link: Link, model: Model) -> None:
         raise BoardError("The model did not arrive intact. Check the cable and try again.")
 
 
-def _rehearse(
-    link: Link, model: Model, settings: dict[str, Any], flashed: Installed, precompiled: Precompiled | None
-) -> tuple[bool, str, list[str]]:
-    """Do all that power-up will do, short of streaming.
+def _rehearse(link: Link, model: Model, settings: dict[str, Any], folder: str) -> tuple[bool, str, list[str]]:
+    """Do all that power-up will do, short of streaming, through the entry module in this folder.
 
     Return `model.viper`, `model.fallback` and the sources' failures.
     """
-    model_path, sensor_path, sensor_crc = flashed.app
-    import_app(link, flashed.runtime, precompiled)
+    import_runtime(link, folder, "from truecurve_device import FLASHED, Model, load_plan\nsys.path.pop(0)")
     with memory_advice(NO_ROOM_FOR_MODEL):
-        link.run(f"model = Model({model_path!r}, floats=False)")
+        link.run("model = Model(FLASHED[0], floats=False)")
         verify_model(link, model)
-    changes = ", unit=None" if model.unit else ""  # the board's own record is about to be replaced
-    failures = start_sources(
-        link, settings, f"model, read_settings({sensor_path!r}, {sensor_crc}{changes}), {sensor_crc}"
-    )
+    plan = "load_plan('app', model)"
+    if model.unit:  # the board's own record is about to be replaced
+        plan = f"dict({plan}, unit_files=(None, None))"
+    failures = start_sources(link, settings, plan)
     viper, fallback = link.evaluate("(model.viper, model.fallback)")
     link.run("del app, model")
     return viper, fallback, failures

@@ -7,50 +7,63 @@ user's own program find the same runtime, model and sensor file.
 import ast
 import re
 import zlib
-from textwrap import indent
 from typing import NamedTuple
 
 from truecurve.board.store import Store
 
 ENTRY, MAIN = "truecurve_device.py", "main.py"
 
-_ENTRY = """import os
-import sys
-
-try:
-    os.mkdir(".")  # After a power cut in a rename, littlefs hides a file until something tries to write.
-except OSError:
-    pass
-__path__ = None
-{compiled}if not __path__:
-    sys.path.insert(0, {runtime!r})
-    __path__ = sys.path[0] + "/truecurve_device"  # which makes this module that package
-from truecurve_device.__init__ import Instrument, Model
-sys.modules["truecurve_device.__init__"].FLASHED = FLASHED = {app!r}
+# A board compiles this at every start, at 12 us a character, so its comments are here.
+#
+# After a power cut in a rename, littlefs hides a file until something tries to write.
+# `__path__` makes a module or a class a package. In `sys.path`, the runtime would slow the user's imports.
+_ENTRY = """import os, sys
+try: os.mkdir(".")
+except OSError: pass
+FLASHED = {app!r}
+__path__ = "{runtime}/truecurve_device"
+class truecurve_formats: __path__ = "{runtime}/truecurve_formats"
+sys.modules["truecurve_formats"] = truecurve_formats
+{compiled}
+_ = compiled("flashed") or __import__("truecurve_device.flashed", None, None, ["Model"])
+Instrument, Model, load_app, load_plan = _.Instrument, _.Model, _.load_app, _.load_plan
 """
 
-# Firmware that was upgraded may not load what was compiled. Then the source runs.
-_COMPILED = """try:
-    if sys.implementation._mpy == {mpy}:
-{mounting}except Exception:
-    __path__ = None
-"""
+_NOT_COMPILED = "def compiled(part): pass"
 
-_MOUNTING = """_bundle = __import__({bundle!r})
-__path__ = _bundle.MOUNT + "/truecurve_device"
-_bundle = _bundle.Bundle({bundle!r} + ".mpy", _bundle.INDEX, {native!r})
-from truecurve_device import compiler
-compiler.BUNDLE = _bundle
-"""
+# Upgraded firmware may not load a module, and damaged code could do anything, so the source then runs.
+# `import` would look a file up four more times, for 2 ms each. So the open file is mounted as a folder.
+_COMPILED = """class _Folder:
+ def mount(*_): pass
+ umount = mount
+ def stat(self, path): return {{"/part.mpy": (0,) * 10}}[path]
+ def open(self, *_): return self.file
+def compiled(part):
+ try:
+  import vfs, ubinascii
+  wanted, *paths = {parts!r}[part]
+  crc, folder = sys.implementation._mpy, _Folder()
+  folder.file = None
+  for path in paths:
+   if folder.file: file.close()
+   file = folder.file = open(path, "rb")
+   while chunk := file.read(1024): crc = ubinascii.crc32(chunk, crc)
+  if crc != wanted: return file.close()
+  file.seek(0)
+  vfs.mount(folder, "/truecurve-code")
+  try: return __import__("/truecurve-code/part")
+  finally:
+   vfs.umount(folder)
+   sys.modules.pop("/truecurve-code/part", 0)
+ except (ImportError, AttributeError, KeyError, OSError, ValueError): pass"""
 
 _MAIN = """import sys
 
 while True:
     try:
-        from truecurve_device import FLASHED
-        from truecurve_device.app import load
+        from truecurve_device import load_app
 
-        load(*FLASHED).run()
+        load_app().stream()
     except KeyboardInterrupt:  # which Thonny sends on connecting
         print("\\ntruecurve has stopped. Press Ctrl-D to start it again.")
         break
@@ -62,9 +75,8 @@ while True:
 """
 
 # Release 0.1.0 named them in its main.py, as the arguments of `load`.
-_NAMES = re.compile(
-    rb"sys\.path\.insert\(0, '([\w/-]+)'\).*(?:FLASHED = |load)(\('[\w/.-]+', '[\w/.-]+', \d+\))", re.S
-)
+_RUNTIME = re.compile(rb"""(?:__path__ = "|sys\.path\.insert\(0, ')(truecurve/runtime-\w+)""")
+_APP = re.compile(rb"(?:FLASHED = |load)(\('[\w/.-]+', '[\w/.-]+', \d+\))")
 
 
 class Installed(NamedTuple):
@@ -74,19 +86,19 @@ class Installed(NamedTuple):
 
 class Precompiled(NamedTuple):
     mpy: int  # the firmware's `sys.implementation._mpy`
-    bundle: str  # the runtime's file, as `import` names it
-    native: dict[str, tuple[str, int]]  # as `truecurve_device.bundle.Bundle` takes it
-
-
-def mounting(precompiled: Precompiled) -> str:
-    """Statements after which the runtime's modules come from what was compiled."""
-    return _MOUNTING.format(**precompiled._asdict())
+    # For each part, the files that must be whole, by path: any that it was made from, and then its own.
+    parts: dict[str, dict[str, bytes]]
 
 
 def entry_module(flashed: Installed, precompiled: Precompiled | None = None) -> bytes:
-    compiled = ""
+    compiled = _NOT_COMPILED
     if precompiled:
-        compiled = _COMPILED.format(mpy=precompiled.mpy, mounting=indent(mounting(precompiled), " " * 8))
+        # With the firmware's number as its seed, a CRC matches on no other firmware.
+        parts = {
+            part: (zlib.crc32(b"".join(files.values()), precompiled.mpy), *files)
+            for part, files in precompiled.parts.items()
+        }
+        compiled = _COMPILED.format(parts=parts)
     return _signed(_ENTRY.format(**flashed._asdict(), compiled=compiled).encode())
 
 
@@ -100,8 +112,8 @@ def is_unedited(content: bytes) -> bool:
 
 
 def named_in(content: bytes) -> Installed | None:
-    match = _NAMES.search(content)
-    return Installed(match[1].decode(), ast.literal_eval(match[2].decode())) if match else None
+    runtime, app = _RUNTIME.search(content), _APP.search(content)
+    return Installed(runtime[1].decode(), ast.literal_eval(app[1].decode())) if runtime and app else None
 
 
 def installed(store: Store) -> Installed | None:

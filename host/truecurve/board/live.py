@@ -18,7 +18,7 @@ class Live:
         self._link, self._decoder = link, Decoder()
         self._patience = SILENCE_SECONDS + 2 * period_us / 1e6
         self.failures: list[str] = []  # what the sources have reported since `readings` was last called
-        link.attend("app.run()")
+        link.attend("app.stream()")
 
     def readings(self) -> Iterator[Reading]:
         """Readings from now on. Those that queued up since the last call are of an earlier standard."""

@@ -3,6 +3,7 @@
 import ast
 import functools
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,8 +32,9 @@ def app_files(optional: Iterable[str]) -> dict[str, bytes]:
 
 @functools.cache
 def stripped(source: bytes) -> bytes:
-    """Without comments, docstrings or types, which take time to copy, and memory to load."""
-    return ast.unparse(ast.fix_missing_locations(_Stripper().visit(ast.parse(source)))).encode()
+    """Without comments, docstrings or types, and one space to an indent: each byte takes time to copy."""
+    text = ast.unparse(ast.fix_missing_locations(_Stripper().visit(ast.parse(source))))
+    return re.sub(r"(?m)^ +", lambda indent: indent[0][::4], text).encode()  # no string spans two lines
 
 
 class _Stripper(ast.NodeTransformer):
@@ -56,8 +58,13 @@ class _Stripper(ast.NodeTransformer):
         return ast.arg(node.arg)
 
 
-def device_module(name: str) -> bytes:
-    return _files()[f"truecurve_device/{name}.py"]
+def has_module(name: str) -> bool:
+    return name in _sources()
+
+
+def module_source(name: str) -> bytes:
+    """By the name that imports it."""
+    return _sources()[name]
 
 
 def fingerprint() -> str:
@@ -78,6 +85,12 @@ def _device_imports(source: bytes) -> Iterator[str]:
                 yield module
 
 
+@functools.cache
+def _sources() -> dict[str, bytes]:
+    return {f"{path.partition('/')[0]}.{_module(path)}": text for path, text in _files().items()}
+
+
+@functools.cache
 def _files() -> dict[str, bytes]:
     files = {}
     for package in ("truecurve_device", "truecurve_formats"):

@@ -12,13 +12,12 @@ _UNLOAD = "for name in list(sys.modules):\n if name.startswith('truecurve_'): de
 _START_SECONDS = 12  # on the board's clock, and before any slow converter's first values
 
 
-def import_runtime(link: Link, folder: str | None, statements: str) -> None:
-    """With no folder, the statements say where the runtime is."""
-    path = f"sys.path.insert(0, {folder!r})\n" if folder else ""
+def import_runtime(link: Link, folder: str, statements: str) -> None:
+    """`folder` holds the package `truecurve_device`, or an entry module that stands in for it."""
     with memory_advice(
         f"This board can't hold truecurve's runtime in its {link.board.free_heap // 1000} KB of free memory."
     ):
-        link.run(f"{_UNLOAD}{path}{statements}")
+        link.run(f"{_UNLOAD}sys.path.insert(0, {folder!r})\n{statements}")
 
 
 def sources_advice(settings: dict[str, Any]) -> str:
@@ -37,12 +36,12 @@ def first_values_seconds(settings: dict[str, Any]) -> int:
     return math.ceil(max(ages) / 1000)
 
 
-def start_sources(link: Link, settings: dict[str, Any], arguments: str) -> list[str]:
-    """Make the board's global `app` as `App(arguments)`. Return a sentence for each source that fails."""
+def start_sources(link: Link, settings: dict[str, Any], plan: str) -> list[str]:
+    """Make the board's global `app` of its `model` and this plan. Return a sentence for each failure."""
     seconds = _START_SECONDS + first_values_seconds(settings)
     try:
         with memory_advice(sources_advice(settings)):
-            link.run(f"app = App({arguments})", seconds)
+            link.run(f"plan = {plan}\napp = plan['class'](model, plan)\ndel plan", seconds)
     except StuckError as error:
         raise StuckError(
             f"The sensor's sources had not started after {seconds} s. "

@@ -14,7 +14,10 @@ from truecurve.board.link import CHUNK_BYTES, Link, LostBoardError, RemoteError
 from truecurve.errors import BoardError
 
 FOLDER = "truecurve"
-_OURS = re.compile(r"(runtime|model|sensor|compiled)-[0-9a-f]{12}(\.\w+)?|incoming\d?\.partial")
+_PARTIAL = f"{FOLDER}/incoming.partial"
+_OURS = re.compile(
+    r"(runtime|model|sensor|compiled)-[0-9a-f]{12}(\.\w+)?|incoming\d?\.partial|truecurve_device\.py"
+)
 _SURVEYED_AT_ONCE = 20
 
 # After a power cut in a rename, littlefs hides the next file in that folder until something tries to write.
@@ -59,10 +62,6 @@ def runtime_path() -> str:
     return f"{FOLDER}/runtime-{runtime.fingerprint()[:12]}"
 
 
-def _partial(slot: int) -> str:
-    return f"{FOLDER}/incoming{slot or ''}.partial"
-
-
 def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:8]
 
@@ -75,11 +74,6 @@ class Store:
     def __init__(self, link: Link) -> None:
         self._link = link
         link.run(_HELPERS)
-
-    def restart(self) -> None:
-        """Go on in a fresh interpreter."""
-        self._link.reset()
-        self._link.run(_HELPERS)
 
     def read(self, path: str) -> bytes | None:
         if not self.exists(path):
@@ -162,9 +156,8 @@ class Store:
                 self._link.run("f.close()")  # frees its blocks on a full file system
             raise
 
-    def prepare(self, path: str, content: bytes, slot: int = 0) -> None:
-        """The part of a write that takes space and leaves `path` as it is. Each slot holds one file."""
-        partial = _partial(slot)
+    def prepare(self, path: str, content: bytes, partial: str = _PARTIAL) -> None:
+        """The part of a write that takes space and leaves `path` as it is."""
         self._link.run(f"_make_folders({partial!r})\n_make_folders({path!r})\nf = open({partial!r}, 'wb')")
         with self._closing_on_error():
             self._link.feed("f.write", content)
@@ -172,8 +165,8 @@ class Store:
         if not self.holds(partial, content):
             raise _not_intact(path)
 
-    def commit(self, path: str, content: bytes, slot: int = 0) -> None:
-        self._link.run(f"os.rename({_partial(slot)!r}, {path!r})\nif hasattr(os, 'sync'): os.sync()")
+    def commit(self, path: str, content: bytes, partial: str = _PARTIAL) -> None:
+        self._link.run(f"os.rename({partial!r}, {path!r})\nif hasattr(os, 'sync'): os.sync()")
         if not self.holds(path, content):
             raise BoardError(f"{path} was not put in place. Check the cable and try again.")
 

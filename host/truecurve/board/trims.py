@@ -15,6 +15,7 @@ from truecurve.errors import BoardError, ModelError
 from truecurve.model import Model
 from truecurve.unit_record import UnitRecord
 from truecurve_formats import trim, unit
+from truecurve_formats.errors import RECORD_REMEDY
 
 _NAME = re.compile(r"unit-([0-9a-f]{8})\.tcu|trim-([0-9a-f]{8})\.txt")
 
@@ -171,7 +172,7 @@ def read_record(store: Store, model_id: int) -> tuple[UnitRecord, bytes] | None:
     try:
         size = len(unit.Record(content).content)
     except unit.RecordError as error:
-        raise UnreadableTrimError(f"On the board, {error}. {trim.REMEDY}.") from error
+        raise UnreadableTrimError(f"On the board, {error}. {RECORD_REMEDY}.") from error
     return UnitRecord(content), content[size:]
 
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from truecurve.board.deploy import runtime_files
+from truecurve.board.file_set import runtime_files
 from truecurve.board.link import connect, memory_advice
 from truecurve.board.live import Live
 from truecurve.board.startup import import_runtime, sources_advice, start_sources
@@ -62,13 +62,16 @@ def capturing(
         import_runtime(
             link,
             runtime_path(),
-            "import json\nfrom truecurve_device.app import App\nfrom truecurve_device.readout import Readout",
+            "import json\nfrom truecurve_device.planner import make_plan\n"
+            "from truecurve_device.readout import Readout",
         )
         with memory_advice(sources_advice(compiled.settings)):
             link.run("chunks = []")
             link.feed("chunks.append", json.dumps(compiled.settings | {"period_us": period_us}).encode())
-        readout = f"Readout({[''] * len(names)}, {exponents})"
-        failures = start_sources(link, compiled.settings, f"{readout}, json.loads(b''.join(chunks)), 0")
+            link.run(f"model = Readout({[''] * len(names)}, {exponents})")
+        failures = start_sources(
+            link, compiled.settings, "make_plan('app', model, json.loads(b''.join(chunks)), 0)"
+        )
         notes = (*board_notes(sensor, link.board.target), *failures)
         settler = Settler(names, compiled.inputs, period_us / 1e6, settle)
         yield Session(Live(link, period_us), settler, notes)

@@ -30,9 +30,9 @@ class Unit:
         found = installed(self._store)
         if found is None:
             raise BoardError("The board runs no model yet. Run `truecurve flash` first.")
-        self._runtime, self._app = found
-        model, sensor = (self._store.read(path) or b"" for path in self._app[:2])
-        if zlib.crc32(sensor) != self._app[2]:
+        self._runtime, names = found
+        model, sensor = (self._store.read(path) or b"" for path in names[:2])
+        if zlib.crc32(sensor) != names[2]:
             raise BoardError("The board's sensor file is damaged. Flash the board again.")
         self.model, self._settings = Model(model), json.loads(sensor)
         self._at_start: StoredUnit | None = None  # files can't be read while the sensor runs
@@ -100,13 +100,11 @@ class Unit:
         period_us = bench_period_us(self._settings)
         if self._live is None:
             self._at_start = self._stored()  # a damaged one is reported before any standard is used up
-            model, sensor, crc = self._app
-            import_runtime(
-                self._link, self._runtime, "from truecurve_device.app import App, Model, read_settings"
-            )
-            self._link.run(f"model = Model({model!r}, floats=False)")
-            settings = f"read_settings({sensor!r}, {crc}, period_us={period_us}, text=None)"
-            start_sources(self._link, self._settings, f"model, {settings}, {crc}")
+            import_runtime(self._link, "", "from truecurve_device import FLASHED, Model")
+            self._link.run("model = Model(FLASHED[0], floats=False)")
+            self._link.run("from truecurve_device.planner import plan_flashed")
+            plan = f"plan_flashed('app', model, period_us={period_us}, text=None)"
+            start_sources(self._link, self._settings, plan)
             self._live = Live(self._link, period_us)
         return self._live
 

@@ -1,21 +1,20 @@
 """Writes the steady loop: it keeps time, takes a reading in each slot, and repeats the header in between."""
 
-import time
-
-from truecurve_device.compiler import STREAMING, app_function
-from truecurve_device.sampler import Sampler
+from truecurve_device.scaling import scaler_source
 from truecurve_formats import status, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from truecurve_device.planner import Builder
+
 # Runs until there is time to sleep, and returns the microseconds. At high rates there never is, so it also
 # returns every 64 turns: viper code doesn't see Ctrl-C.
 #
 # state: 0 ticks_us and 1 ticks_ms at the last turn, 2 microseconds into the slot, 3 microseconds into
 # the second, 4 flags owed to the next reading, 5 the next header piece, 6 microseconds until it is due,
-# 7 the stream's id, which differs at each start and so can't be compiled in.
+# and what is known only at the start: 7 the stream's id, 8 its header's pieces, 9 whether to call `tend`.
 #
 # ticks_us wraps every 18 minutes. When ticks_ms shows a pause of over 500 s, the clock catches up 500 s
 # a turn, which keeps it exact. The sequence number counts slots, so a missed slot shows as a loss.
@@ -77,12 +76,12 @@ _STEP = """def step(state: ptr32, frame, parts) -> int:
   else:
    state[5] = state[5] + int(put(text, 0, %(header_mark)d, table, pieces[state[5]], %(piece_words)d))
    state[6] = 20000
-   if state[5] == %(pieces)d:
+   if state[5] == state[8]:
     state[5] = 0
     state[6] = 400000
   n = 20000
   if int(send(table, text, poll, write)): n = 500
-  if %(tended)d:
+  if state[9]:
    wait = int(tend(phase))
    if wait < n: n = wait if wait > 0 else 0
   wait = %(period)d - 150 - phase - ((int(ticks_us()) - state[0]) & 0x3FFFFFFF)
@@ -91,13 +90,14 @@ _STEP = """def step(state: ptr32, frame, parts) -> int:
 """
 
 
-def build_sampler(model: "Any", run: "Any", acquisition: "Any", stream: "Any", period_us: int) -> Sampler:
-    """`run` is the model's, or the trimmed one."""
-    inputs, outputs, bench = len(model.inputs), len(model.outputs), acquisition.bench
+def plan_loop(
+    model: "Any", settings: "dict[str, Any]", sensor_crc: int, builder: "Builder"
+) -> "dict[str, Any]":
+    """The part of a plan that `app.App` takes."""
+    inputs, outputs = len(model.inputs), len(model.outputs)
     words = wire.reading_words(inputs, outputs, bool(model.bands))
     numbers = {
-        "period": period_us,
-        "tended": bool(bench.lamp or bench.tasks),
+        "period": settings["period_us"],
         "dynamic": bool(model.history),
         "late": status.LATE,
         "fault": status.FAULT,
@@ -110,18 +110,43 @@ def build_sampler(model: "Any", run: "Any", acquisition: "Any", stream: "Any", p
         "band": bool(model.bands),
         "first_band": wire.READING_PREFIX_WORDS + inputs + outputs,
         "words": words,
-        "pieces": len(stream.pieces),
         "piece_words": wire.PIECE_WORDS,
         "reading_mark": wire.READING_MARK,
         "header_mark": wire.HEADER_MARK,
     }
-    parts: tuple[Any, ...] = (
-        (time.ticks_us, time.ticks_ms)
-        + (acquisition.acquire, bench.flags, acquisition.readers)
-        + (run, model.inputs, model.outputs)
-        + (stream.put, stream.send, stream.text, stream.table, stream.poll, stream.write, stream.pieces)
-        + (model.restart, bench.tend, model.bands)
-    )
-    # A lamp's first reading comes at the end of its first cycle.
-    phase = 0 if bench.lamp else period_us
-    return Sampler(app_function(_STEP % numbers, STREAMING), parts, words, phase, stream.id)
+    if settings["text"]:
+        stream = _plan_text(settings["text"], builder)
+    else:
+        from truecurve_device.planner.frames import plan_frames
+
+        stream = plan_frames(model, settings, sensor_crc, builder)
+    return {
+        "step": builder.function(_STEP % numbers),
+        "frame_words": words,
+        "stream": stream,
+        "port": builder.imported("paced", "Paced")
+        if settings["uart_rate"]
+        else builder.imported("port", "Usb"),
+        "uart_rate": settings["uart_rate"],
+    }
+
+
+def _plan_text(layout: "dict[str, Any]", builder: "Builder") -> "dict[str, Any]":
+    """What `plain_text.TextStream` takes."""
+    columns = [
+        (
+            column["word"],
+            column["shift"],
+            column["before"].encode(),
+            column["after"].encode(),
+            column["decimals"],
+            builder.function(scaler_source((0.0, 0), column["gain"], column["zero"])),
+        )
+        for column in layout["columns"]
+    ]
+    return {
+        "class": builder.imported("plain_text", "TextStream"),
+        "columns": columns,
+        "status_label": layout["status"].encode(),
+        "longest": layout["longest"],
+    }

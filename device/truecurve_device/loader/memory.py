@@ -68,6 +68,9 @@ class ViperMemory(Memory):
         return 4 * count
 
     def word(self, index: "int | str", pointer: str = "p") -> str:
+        # From 1.26, Xtensa's emitter loses a pointer that isn't in a register if the offset passes 8 bits.
+        if isinstance(index, int) and index > 255:
+            return "ptr32(%s+%d)[0]" % (pointer, self.word_step(index))
         return "ptr32(%s)[%s]" % (pointer, index)
 
     def signed(self, index: "int | str", pointer: str = "p") -> str:

@@ -107,16 +107,20 @@ class Writer:
         """
         memory = self.memory
 
-        def words(pointer: str, place: "int | str") -> "dict[str, str]":
-            """`place` counts from 1, since a table ends at 0."""
-            fields = {name: memory.signed("%s+%d" % (place, at - 1), pointer) for name, at in loads.items()}
+        def words(pointer: str, index: "int | None") -> "dict[str, str]":
+            """With no index, n is one more than it, since a table ends at 0."""
+
+            def place(at: int) -> "int | str":
+                return "n+%d" % (at - 1) if index is None else at + index
+
+            fields = {name: memory.signed(place(at), pointer) for name, at in loads.items()}
             for name, at in stores.items():
-                fields[name] = memory.word("%s+%d" % (place, at - 1), pointer)
+                fields[name] = memory.word(place(at), pointer)
             return fields
 
         if len(records) <= _MOST_RECORDS_SPELLED_OUT:
             for index, record in enumerate(records):
-                self.write(template, **dict(words("p", index + 1), **record))
+                self.write(template, **dict(words("p", index), **record))
             return
         table, names = len(memory.words), sorted(records[0])
         for index, record in enumerate(records):
@@ -124,7 +128,7 @@ class Writer:
         self.reserve(1)
         constants = {name: memory.signed(1 + index) for index, name in enumerate(names)}
         self.begin_walk(table)
-        self.write(template, **dict(words("home", "n"), **constants))
+        self.write(template, **dict(words("home", None), **constants))
         self.end_walk(1 + len(names))
 
     def halves(self, word: int, in_a: bool = False) -> "tuple[str, str]":

@@ -57,6 +57,11 @@ def sharpness(packed: int) -> "tuple[int, int, int]":
     return ((1 << 26) - 1) // factor, max(24 - exponent, 0), factor
 
 
+def furthest(cutoff: int, shift: int) -> int:
+    """The largest distance at which a centre is not skipped. No distance passes 31 bits."""
+    return min(cutoff << 5 << shift, 1 << 31) - 1
+
+
 def decay_table() -> "list[int]":
     """2 ** -(i / 128) in Q30, with the slope across each cell in the word's own low 11 bits."""
     table = []

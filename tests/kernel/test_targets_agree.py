@@ -245,7 +245,7 @@ def test_c_header_where_int_has_16_bits(all_models):
 
 @pytest.mark.parametrize("core", CORTEX)
 def test_c_header_on_cortex(core, tmp_path):
-    for seed in (1, 3, 5, 7, 26, 28):
+    for seed in (1, 3, 5, 7, 26, 28, 30):
         model = specimen(seed).model
         wrapper = f"int run(void *in, void *out) {{ return {_entries(seed)[0]}; }}\n"
         (tmp_path / "run.c").write_text(c_header(model, f"m{seed}") + wrapper)

@@ -27,7 +27,7 @@ class Centres:
         for record in model.records(image.CENTRES):
             cutoff, shift, factor = fixed.sharpness(record[dimensions])
             self._furthest = memory.reserve_halves((factor, shift) + record[:dimensions])
-            memory.reserve((min(cutoff << 5 << shift, 1 << 31) - 1,) + record[dimensions + 1 :])
+            memory.reserve((fixed.furthest(cutoff, shift),) + record[dimensions + 1 :])
             writer.reserve(spare)
         writer.reserve(1)
         self._so_far = self._furthest + 1 + outputs

@@ -1,5 +1,18 @@
 """The C functions that a kernel's steps call. A header gets only those in use; {p} is its prefix."""
 
+HELD = """
+/* The same address. Clang then keeps it in a register, and does not build it again at each use. */
+static inline const int32_t *{p}_held(const int32_t *table)
+{{
+#ifdef __clang__
+    const int32_t *volatile address = table;
+    return address;
+#else
+    return table;
+#endif
+}}
+"""
+
 SERIES = """
 static inline int32_t {p}_series(int32_t value, const int32_t *coefficient, int count)
 {{
@@ -10,33 +23,24 @@ static inline int32_t {p}_series(int32_t value, const int32_t *coefficient, int 
 """
 
 ADD_ENTRIES = """
-/* Each entry is row * 256 + column, then a coefficient. */
+/* Each entry is row * 65536 + column, then a coefficient. */
 static inline void {p}_add(int32_t *rows, const int32_t *columns, const int32_t *entry, int count)
 {{
     for (; count--; entry += 2) {{
         int32_t place = TRUECURVE_WORD(entry[0]);
-        rows[place >> 8] += {p}_times(columns[place & 255], TRUECURVE_WORD(entry[1]));
+        rows[place >> 16] += {p}_times(columns[place & 65535], TRUECURVE_WORD(entry[1]));
     }}
 }}
 """
 
-RUN_ON = """
-/* Carries one output on beyond the inputs' ends. `widening` gains the size of each rise. */
-TRUECURVE_COLD
-static inline int32_t {p}_run_on(int32_t y, const int32_t *overrun, const int32_t *slopes, int32_t *widening)
+RISE = """
+/* How far an input's overrun carries an output on. `side` is the slope, gain and shift at that end. */
+{placing} int32_t {p}_rise(int32_t y, int32_t overrun, const int32_t *side)
 {{
-    int i;
-    for (i = 0; i < {inputs}; i++, slopes += 6) {{
-        const int32_t *side = overrun[i] > 0 ? slopes + 3 : slopes;
-        int shift = (int)TRUECURVE_WORD(side[2]);
-        int32_t rise = TRUECURVE_WORD(side[0]) + TRUECURVE_WORD(side[1]) * (y >> 16);
-        int32_t most = (int32_t){part} >> shift;
-        if (!overrun[i]) continue;
-        rise = {p}_clamp({p}_times(overrun[i], rise), -most, most) * ((int32_t)1 << shift);
-        y = {p}_clamp(y + rise, -{limit}, {limit});
-        *widening = {p}_clamp(*widening + (rise < 0 ? -rise : rise), 0, {limit});
-    }}
-    return y;
+    const int shift = (int)TRUECURVE_WORD(side[2]);
+    const int32_t slope = TRUECURVE_WORD(side[0]) + TRUECURVE_WORD(side[1]) * (y >> 16);
+    const int32_t most = (int32_t){part} >> shift;
+    return {p}_clamp({p}_times(overrun, slope), -most, most) * ((int32_t)1 << shift);
 }}
 """
 
@@ -45,22 +49,38 @@ SCALED = """
 static inline int32_t {p}_scaled(int32_t value, int32_t position)
 {{
 #if defined(__thumb2__) || defined(__riscv_mul) || UINTPTR_MAX > 0xFFFFFFFFUL
-    return (int32_t)(((int64_t)value * position) >> 16);
+    return (int32_t)(((int64_t)(int32_t)((uint32_t)value << 1) * (int32_t)((uint32_t)position << 15)) >> 32);
 #else
     return (value >> 16) * position + (int32_t)((((uint32_t)value & 65535U) * (uint32_t)position) >> 16);
 #endif
 }}
 """
 
-ADD_SHORT_SQUARE = """
-/* For a k that fits 16 bits. Both ways are exact; the first is one instruction of a Cortex-M4, M7 or M33. */
-static inline int32_t {p}_add_square(int32_t sum, int32_t k, int32_t fine)
+ADD_SQUARE = """
+static inline int32_t {p}_add_square(int32_t sum, int32_t k)
 {{
-#if defined(__ARM_FEATURE_DSP) && !defined(__aarch64__) && (defined(__clang__) || __GNUC__ >= 10)
-    return __builtin_arm_smlawb(k * 65536 + fine * 2048, k, sum);
+    return sum + k * k;
+}}
+"""
+
+ADD_FINE_SQUARE = """
+/* No k passes {largest}. In 16 bits the first way is exact too, and Clang makes it one instruction. */
+TRUECURVE_OFTEN int32_t {p}_add_square(int32_t sum, int32_t k, int32_t fine)
+{{
+#if {largest} < 32768 && defined(__ARM_FEATURE_DSP) && defined(__clang__)
+    return sum + (int32_t)(((int64_t)(k * 65536 + fine * 2048) * (int16_t)k) >> 16);
 #else
-    return sum + (k * k + ((k * fine) >> 5));
+    return sum + k * k + ((k * fine) >> 5);
 #endif
+}}
+"""
+
+GAUSSIAN = """
+/* 2^16 * 2^(-q / 2^27). A word of the table is a cell's first value, whose low bits are also its slope. */
+static inline int32_t {p}_gaussian(int32_t q, const int32_t *decay)
+{{
+    const int32_t cell = TRUECURVE_WORD(decay[(q >> 20) & 127]);
+    return (cell - ((q >> 8) & 4095) * (cell & 2047)) >> ((q >> 27) + 14);
 }}
 """
 

@@ -33,9 +33,9 @@ from truecurve.trim import open_unit
 
 _DATES = {0.51: "2027-01-01T00:00:00Z", 0.52: "2027-01-02T00:00:00Z"}  # of the old trim and the new
 _PROGRAM = b"""import time
-from truecurve_device import Instrument, load_plan
+from truecurve_device import Instrument, flashed
 instrument = Instrument()
-period_us = load_plan("polled", instrument.model)["period_us"]
+period_us = flashed.load_plan("polled", instrument.model)["period_us"]
 while instrument.read():
     print("set", instrument.model.id, period_us, "end")
     time.sleep(0.1)

@@ -59,8 +59,8 @@ truecurve_device.compiler.HAS_VIPER = {viper}
 truecurve_device.FLASHED = ("model.bin", "sensor.json", {crc})
 """
 _AS_FLASHED = "sys.path[:] = ['']\n"
-_APP = """from truecurve_device import load_app
-app = load_app()
+_APP = """from truecurve_device import flashed
+app = flashed.load_app()
 app.start()
 def run(seconds):
     end = time.now + int(seconds * 1e6)
@@ -95,7 +95,7 @@ def prepare(
     """
     settings = compile_sensor(sensor, model.inputs, target).settings | changes
     if flashed:
-        files, entry, _ = file_set(model, settings, unix_micropython.mpy())
+        files, entry = file_set(model, settings, unix_micropython.mpy())
         files, imports = files | {ENTRY: entry}, _AS_FLASHED
     else:
         files = {"model.bin": model.binary, "sensor.json": json.dumps(settings).encode()}

@@ -8,7 +8,6 @@ from array import array
 import machine
 
 from truecurve_device.instrument import Instrument
-from truecurve_formats.status import FAULT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +15,7 @@ if TYPE_CHECKING:
 
 
 class App(Instrument):
-    """Turns the steady loop, whose state and parts `planner.loop` describes.
-
-    `silent` has the place of each source that failed at the start, and what it said of that.
-    """
+    """Turns the steady loop, whose state and parts `planner.loop` describes. `say` sends a note."""
 
     def __init__(self, model: "Any", plan: "dict[str, Any]") -> None:
         super().__init__(model, plan)
@@ -28,26 +24,18 @@ class App(Instrument):
         about["start"] = binascii.hexlify(os.urandom(4)).decode() if hasattr(os, "urandom") else ""
         stream = plan["stream"]["class"](plan["stream"], about, plan["port"](plan["uart_rate"]))
         self._step = plan["step"]
+        frame = array("i", bytearray(4 * plan["frame_words"]))
         self._parts = (
-            time.ticks_us, time.ticks_ms, self.acquire, bench.flags, self.readers, self.run,
-            model.inputs, model.outputs, stream.put, stream.send, stream.text, stream.table,
-            stream.poll, stream.write, stream.pieces, model.restart, bench.tend, model.bands,
+            time.ticks_us, time.ticks_ms, self.acquire, bench.flags, self.readers, self.run, model.codes,
+            frame, stream.put, stream.send, stream.text, stream.table, stream.poll, stream.write,
+            stream.pieces, model.restart, bench.tend,
         )  # fmt: skip
-        self._frame = array("i", [0x3FFFFFFF] + [0] * (plan["frame_words"] - 1))  # the sequence before 0
+        self._state = array("i", bytearray(4 * plan["state_words"]))
         phase = 0 if bench.lamp else plan["period_us"]  # a lamp's first reading ends its first cycle
-        tended = bool(bench.lamp or bench.tasks)
-        self._state = array("i", (0, 0, phase, 0, 0, 0, 0, stream.id, len(stream.pieces), tended))
+        self._state[3:7] = array("i", (phase, stream.id, len(stream.pieces), bool(bench.lamp or bench.tasks)))
         self._waited = bench.prime()
-        self.silent = []
-        said: list[str] = []
-        bench.report_to(said.append)
-        for (_, _, place, conversions), read in zip(plan["sources"], self.readers[1:]):
-            bench.flags[0] = 0
-            for _ in range(conversions):
-                read()
-            if bench.flags[0] & FAULT:
-                self.silent.append((place, said.pop() if said else ""))
-        bench.report_to(stream.say)
+        self.say = stream.say
+        bench.report_to(self.say)
 
     def stream(self) -> None:
         """Stream until interrupted."""
@@ -61,16 +49,15 @@ class App(Instrument):
 
     def start(self, micros: int = 0) -> None:
         """Start the first slot now, and set the stream's clock."""
-        self._state[3] = micros
         self._state[0] = time.ticks_us() & 0x3FFFFFFF
         self._state[1] = time.ticks_ms() & 0x3FFFFFFF
+        self._state[2] = micros
 
     def turn(self, turns: int) -> None:
         """Take at least this many turns of the loop."""
-        step, state = self._step, self._state  # four at once would allocate a tuple
-        frame, parts = self._frame, self._parts
+        step, state, parts = self._step, self._state, self._parts
         sleep_us = time.sleep_us
         for _ in range(turns):
-            wait = step(state, frame, parts)
+            wait = step(state, 64, parts)
             if wait:
                 sleep_us(wait)

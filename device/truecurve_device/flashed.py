@@ -1,6 +1,7 @@
 """Starts what was flashed: from the modules that `flash` compiled or, failing those, from the source."""
 
 from truecurve_device.model import Model as Model
+from truecurve_device.parts import compiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,8 +37,6 @@ def load_app() -> "App":
 
 def load_plan(use: str, model: Model) -> "dict[str, Any]":
     """The flashed model's plan for one of `planner.USES`."""
-    from truecurve_device import compiled
-
     module = model.precompiled and compiled(use)
     if module:
         plan: dict[str, Any] = module.plan()

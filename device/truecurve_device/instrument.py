@@ -4,7 +4,6 @@ import errno
 import os
 from array import array
 
-from truecurve_device.sources import Bench
 from truecurve_formats.errors import RECORD_REMEDY
 
 TYPE_CHECKING = False
@@ -24,7 +23,7 @@ class Instrument:
         self.model, self.acquire, self.run = model, plan["acquire"], model.run
         self.about: dict[str, Any] = {}
         self._apply_unit(*plan["unit_files"])
-        self.bench = bench = Bench(plan["period_us"])
+        self.bench = bench = plan["bench"](plan["period_us"])
         self.readers: list[Any] = [array("i", bytearray(4 * plan["work_words"]))]
         for reader, options, bench.place, _ in plan["sources"]:
             try:

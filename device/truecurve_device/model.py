@@ -3,6 +3,7 @@
 from array import array
 from math import ldexp
 
+from truecurve_device.parts import compiled
 from truecurve_formats.status import MISSING, NEVER_SETTLES
 
 TYPE_CHECKING = False
@@ -44,6 +45,7 @@ class Model:
         inputs: memoryview
         outputs: memoryview
         bands: memoryview
+        codes: memoryview  # those three, one after the other
         _state: memoryview
         _checks: list[tuple[tuple[int, ...], tuple[int, ...], int]]
         _too_coarse: bool
@@ -69,12 +71,16 @@ class Model:
 
     def _load_precompiled(self, path: str, floats: bool) -> bool:
         """Whether `flash` left a kernel for this file, and it passes its check vectors."""
-        from truecurve_device import FLASHED, compiled
+        from truecurve_device import FLASHED
 
-        module = FLASHED and path == FLASHED[0] and compiled("kernel")
+        module = FLASHED and path == FLASHED[0] and compiled("data")
         if not module:
             return False
         self.adopt(module.description, module.words)
+        module = compiled("kernel")
+        if not module:
+            return False
+        module.place(self._words)
         self.run, self.viper, self.fallback = module.run, True, ""
         if self.failed_checks():
             return False
@@ -93,7 +99,7 @@ class Model:
         words, count = memoryview(memory), len(self.input_names)
         self.inputs, self.outputs, self.bands = words[:count], words[count:bands], words[bands:state]
         self._state, self._unit = words[state : state + 2], words[unit_start:unit_end]
-        self._no_unit, self._words, self._code_count = tuple(self._unit), memory, state
+        self._no_unit, self._words, self.codes = tuple(self._unit), memory, words[:state]
 
     def use_predict(self, bind: "Any") -> None:
         """Replace `predict` with what `loader.floats` wrote, if that suits this board and agrees with it."""
@@ -119,8 +125,6 @@ class Model:
 
         Raises a `ValueError`, and changes nothing, if the record is damaged or another model's.
         """
-        from truecurve_device import compiled
-
         module = compiled("record")
         if module:
             record: Record = module.load_record(self, source)
@@ -183,10 +187,6 @@ class Model:
         if not self.bands or self.bands[0] < 0:
             return [float("nan")] * len(self.outputs)
         return [ldexp(code, -scale[1]) for code, scale in zip(self.bands, self.output_scales)]
-
-    def codes(self) -> "Sequence[int]":
-        """A copy of `inputs`, `outputs` and `bands`, one after the other."""
-        return self._words[: self._code_count]
 
     def failed_checks(self) -> int:
         """Replay the model's check vectors, and return how many differ from the host's results."""

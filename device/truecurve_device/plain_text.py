@@ -25,7 +25,7 @@ class TextStream:
     def say(self, note: str) -> None:
         """A plotter would draw any number in a note, so none is sent."""
 
-    def put(self, text: bytearray, seed: int, mark: int, table: None, words: "Any", count: int) -> int:
+    def put(self, seed: int, mark: int, text: bytearray, table: None, words: "Any", count: int) -> int:
         """Write a reading's line, unless the last one is still going out."""
         if mark != READING_MARK:
             return 1

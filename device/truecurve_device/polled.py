@@ -47,7 +47,7 @@ class PolledInstrument(Instrument):
         if self._tended or self._stopped:
             return Reading(self._columns, *self._hold(self._catch_up))
         status = self.acquire(self.model.inputs, self.bench.flags, self.readers) | self.run()
-        return Reading(self._columns, self.model.codes(), status)
+        return Reading(self._columns, tuple(self.model.codes), status)
 
     def tend(self) -> float:
         """Do the work that is due between readings, and return the seconds until more is."""
@@ -101,7 +101,7 @@ class PolledInstrument(Instrument):
         self._step()
         if not self._period:
             self._measure(0)
-        return self.model.codes(), self._status
+        return tuple(self.model.codes), self._status
 
     def _refresh(self) -> None:
         lamp = self.bench.lamp

@@ -11,6 +11,6 @@ class Readout:
         # A stream has at least one output. This one stays 0.
         self.output_names, self.output_units, self.output_scales = [""], [""], [(0.0, 0)]
         self.labels = self.history = self.bands = ()
-        self.inputs = array("i", [0] * len(names))
-        self.outputs = array("i", [0])
+        self.codes = memoryview(array("i", [0] * (len(names) + 1)))
+        self.inputs, self.outputs = self.codes[:-1], self.codes[-1:]
         self.run = self.restart = int  # returns a status of 0

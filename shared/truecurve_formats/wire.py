@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-VERSION = 2  # format 1 is the same, with no bands
+VERSION = 2  # format 1 is the same, with no bands and one reading to a frame
 READING_MARK = 0x7E  # ~
 HEADER_MARK = 0x5E  # ^
 NOTE_MARK = 0x21  # !
@@ -23,6 +23,10 @@ READING_PREFIX_WORDS = 3
 MICROSECOND_BITS = 20
 SEQUENCE_MASK = 0x3FFFFFFF
 SATURATED = 0x3FFFFFFF  # an input code of this size stands for "at least this far out"
+
+# The readings of the next slots may follow in the same frame, each from its third word on. One with this bit
+# in that word has the bands of the one before, and leaves them out.
+SAME_BANDS = 1 << 29
 
 # A piece of the header: stream id, piece count << 16 | piece index, and some of the header's JSON.
 PIECE_BYTES = 32
@@ -35,6 +39,11 @@ NOTE_WORDS = 34
 def frame_length(words: int) -> int:
     """The characters in a frame of this many words, with its mark and line feed."""
     return (4 * words + 6) // 3 * 4 + 2
+
+
+def frame_words(length: int) -> int:
+    """The inverse of `frame_length`."""
+    return (length - 2) // 4 * 3 // 4 - 1
 
 
 def reading_words(inputs: int, outputs: int, has_band: bool) -> int:

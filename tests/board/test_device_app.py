@@ -35,7 +35,7 @@ def stream(folder, model, wiring, script, **options):
 
 
 @pytest.mark.parametrize("viper", [True, False])
-@pytest.mark.parametrize("rate", [3, 100, 2000])
+@pytest.mark.parametrize("rate", [3, 100, 2000, 5000])
 def test_readings_are_steady_and_right(tmp_path, bridge_model, viper, rate):
     rows = stream(tmp_path, bridge_model, sensor(rate, oversample=7), "app.turn(1000)", viper=viper)
     assert [row.sequence for row in rows] == list(range(len(rows)))
@@ -44,6 +44,27 @@ def test_readings_are_steady_and_right(tmp_path, bridge_model, viper, rate):
     assert rows[-1].values[:2] == pytest.approx([28807 / 65535 * 6.6, 30407 / 65535 * 6.6], abs=1e-6)
     assert rows[-1].values[2:] == bridge_model.predict(rows[-1].values[:2]).tolist()
     assert {row.status for row in rows} == {0}
+
+
+@pytest.mark.parametrize("viper", [True, False])
+def test_readings_that_share_frames_keep_their_own_times_bands_and_gaps(tmp_path, bridge_model, viper):
+    script = """import random
+random.seed(0)
+ADC.values = {pin: lambda: random.randint(22000, 36000) for pin in (26, 27)}
+for _ in range(12):
+    run(0.1)
+    time.now += random.randint(0, 900)"""
+    start = simulated_app.prepare(tmp_path, bridge_model, sensor(4000), viper=viper)
+    text = unix_micropython.run(start + script, tmp_path)
+    rows = [row for event in Decoder().feed(text.encode()) for row in event.rows]
+    assert len(rows) > 4 * text.count("~") > 3000
+    assert all(0 <= row.seconds - row.sequence / 4000 < 2.5e-4 for row in rows)
+    assert [bool(row.status & LATE) for row in rows] == [row.lost > 0 for row in rows]
+    assert any(row.lost for row in rows)
+    values = np.array([row.values for row in rows])
+    assert values[:, 2:].tolist() == bridge_model.predict(values[:, :2]).tolist()
+    assert [row.uncertainty for row in rows] == bridge_model.uncertainty(values[:, :2]).tolist()
+    assert len({tuple(row.uncertainty) for row in rows}) > 1
 
 
 @pytest.mark.parametrize("pause", [0, 0.105, 600, 1073.75, 3 * 86400])
@@ -77,11 +98,11 @@ app.turn(300)
     assert all(row.seconds == pytest.approx(row.sequence / 1000, abs=1e-4) and not row.status for row in rows)
 
 
-@pytest.mark.parametrize("uart_rate", [None, 11520])
-def test_the_steady_loop_allocates_nothing(tmp_path, bridge_model, uart_rate):
+@pytest.mark.parametrize(("rate", "uart_rate"), [(1000, None), (4000, None), (1000, 11520)])
+def test_the_steady_loop_allocates_nothing(tmp_path, bridge_model, rate, uart_rate):
     script = 'print("\\ngrowth", heap_growth(3000))'
     script = (
-        simulated_app.prepare(tmp_path, bridge_model, sensor(1000, oversample=4), uart_rate=uart_rate)
+        simulated_app.prepare(tmp_path, bridge_model, sensor(rate, oversample=4), uart_rate=uart_rate)
         + script
     )
     assert unix_micropython.run(script, tmp_path).endswith("growth 0\n")

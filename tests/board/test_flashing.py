@@ -1,5 +1,6 @@
 """Updates that go wrong, on a virtual board whose files the tests can see."""
 
+import binascii
 import dataclasses
 import errno
 import os
@@ -15,6 +16,7 @@ from truecurve.board.trial import bench
 from truecurve.cli import main
 from truecurve.errors import BoardError
 from truecurve.monitor import Readings, watch
+from truecurve.sensor import parse_sensor
 from truecurve.simulation.firmware import Firmware
 
 
@@ -58,14 +60,14 @@ def test_after_every_command_of_an_update_the_board_has_a_whole_set(
     flash(other_bridge_model, dataclasses.replace(bridge_sensor, rate=40), virtual_board.port)
     new = files(virtual_board)
     assert old.keys() & new.keys() == {"main.py", "truecurve_device.py"}
-    assert len(moments) > 100
+    assert len(moments) > 40
     assert all(old.items() <= moment.items() or new.items() <= moment.items() for moment in moments)
 
 
 @pytest.mark.parametrize(
     ("where", "fault", "message"),
     [
-        (b"f.write(b'# Written", OSError(errno.ENOSPC, "ENOSPC"), "file system is full"),
+        (b"open('truecurve/truecurve_device.py", OSError(errno.ENOSPC, "ENOSPC"), "file system is full"),
         (b"import FLASHED, Model", MemoryError(), "can't hold truecurve's runtime"),
         (b"model = Model", MemoryError(), "model is too large for the board's memory"),
         (b"app = plan", MemoryError(), "too little memory left for the sensor file's 2 sources"),
@@ -78,7 +80,7 @@ def test_a_refused_update_leaves_the_old_set_streaming(
     old, execute = files(virtual_board), Firmware.execute
 
     def failing(firmware, code, name):
-        if where in code.replace(b'b"#', b"b'#"):
+        if where in code:
             raise fault
         execute(firmware, code, name)
 
@@ -167,6 +169,44 @@ def test_a_file_that_littlefs_hides_after_a_cut_is_found(
     assert streaming(virtual_board).model == bridge_model.image.id
 
 
+@pytest.mark.parametrize("lacking", ["deflate", "crc32"])
+def test_firmware_with_fewer_modules_is_flashed_and_mended(
+    virtual_board, bridge_model, bridge_sensor, monkeypatch, lacking
+):
+    modules = Firmware._board_modules
+
+    def fewer(firmware):
+        found = modules(firmware)
+        if lacking == "crc32":
+            found["binascii"] = SimpleNamespace(a2b_base64=binascii.a2b_base64, hexlify=binascii.hexlify)
+        found.pop(lacking, None)
+        return found
+
+    monkeypatch.setattr(Firmware, "_board_modules", fewer)
+    flash(bridge_model, bridge_sensor, virtual_board.port)
+    whole = files(virtual_board)
+    [damaged] = virtual_board.folder.rglob("reading.py")
+    damaged.write_bytes(damaged.read_bytes().replace(b"class", b"clasp"))
+    assert flash(bridge_model, bridge_sensor, virtual_board.port).written == 1
+    assert files(virtual_board) == whole
+
+
+def test_a_board_with_little_memory_is_tried_without_the_hosts_helpers(
+    virtual_board, bridge_model, other_bridge_model, bridge_sensor
+):
+    virtual_board.hardware.free_heap = 70_000
+    flash(bridge_model, bridge_sensor, virtual_board.port)
+    old = files(virtual_board)
+    failing = parse_sensor(
+        '[inputs.u]\npin = 26\n[inputs.v]\nsource = "function"\ncode = "1 / 0"\nrange = [0, 5]'
+    )
+    with pytest.raises(BoardError, match="ZeroDivisionError"):
+        flash(other_bridge_model, failing, virtual_board.port)
+    assert old.items() <= files(virtual_board).items()
+    assert len(list(virtual_board.folder.glob("truecurve/model-*"))) == 1
+    assert streaming(virtual_board).model == bridge_model.image.id
+
+
 def test_bench_leaves_a_blank_board_blank(virtual_board, bridge_model):
     assert not bench(bridge_model, virtual_board.port).viper
     assert not list(virtual_board.folder.iterdir())
@@ -240,6 +280,7 @@ def test_the_demo_ends_by_itself_and_tracks_the_truth():
         (False, b"SETPOINT = 1234", b"SETPOINT = 1235"),
         (False, b"b'SETPOINT", b"b&SETPOINT"),
         (False, b"['", b"['a"),
+        (True, b"_inflate(b'SM", b"_inflate(b'SL"),
         (True, b".py', 'truecurve_device.py')", b".py', 'truecurve_devicd.py')"),
     ],
 )
@@ -262,7 +303,7 @@ def test_a_flipped_bit_in_an_update_loses_nothing(
         monkeypatch.setattr(Firmware, "execute", noisy_execute)
     else:
         monkeypatch.setattr(raw_repl.Transport, "follow", noisy_follow)
-    with pytest.raises(BoardError, match="Check the cable and try again"):
+    with pytest.raises(BoardError, match="Check the cable"):
         flash(other_bridge_model, bridge_sensor, virtual_board.port)
     assert old.items() <= files(virtual_board).items()
     assert streaming(virtual_board).model == bridge_model.image.id

@@ -117,8 +117,8 @@ def test_a_record_written_later_applies_to_paced_text_with_no_source_loaded(tmp_
 def test_other_firmware_runs_the_source(tmp_path, doubler):
     script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True) + READ
     value = run(script, tmp_path)[0]
-    entry = tmp_path / "truecurve_device.py"
-    entry.write_text(entry.read_text().replace("implementation._mpy", "implementation._mpy + 1"))
+    for path in (tmp_path / "truecurve_device.py", *tmp_path.rglob("parts.py")):
+        path.write_text(path.read_text().replace("implementation._mpy", "implementation._mpy + 1"))
     assert run(script, tmp_path)[:2] == (value, False)
 
 
@@ -136,7 +136,7 @@ def test_damaged_code_is_passed_over_and_other_damage_is_reported(tmp_path, doub
             with pytest.raises(RuntimeError, match="is damaged"):
                 run(script, tmp_path)
         path.write_bytes(whole)
-    assert passed_over == 3  # the library, the kernel and the instrument
+    assert passed_over == 4  # the library, the model's data and kernel, and the instrument
 
 
 def test_another_model_opens_beside_two_copies_of_the_flashed_one(tmp_path, doubler, bridge_model):

@@ -64,6 +64,14 @@ def test_a_record_outlives_flashing_and_trims(virtual_board, typical):
     assert ("unit A17" in replaced, "no longer applies" in dropped) == (True, True)
 
 
+def test_a_record_is_replaced_by_one_with_the_same_length_and_history(virtual_board, typical):
+    flash(typical, SENSOR, virtual_board.port)
+    with open_unit(virtual_board.port) as unit:
+        for serial in ("A17", "B18"):
+            unit.name(serial)
+    assert streamed(virtual_board)[0].unit.serial == "B18"
+
+
 def test_a_trim_in_the_first_format_applies_until_the_next_and_joins_the_history(virtual_board, typical):
     stored = json.loads((Path(__file__).parents[1] / "golden" / "trim-1.txt").read_text().splitlines()[0])
     exponent = typical.image.output_scales[0][1]

@@ -10,6 +10,7 @@ import pytest
 import simulated_app
 import unix_micropython
 from truecurve import Dataset, fit
+from truecurve.board.startup import FIND_SILENT
 from truecurve.errors import SensorError
 from truecurve.monitor import Decoder, Readings
 from truecurve.sensor import parse_sensor
@@ -121,7 +122,8 @@ def test_a_dip_in_a_chips_supply_never_gives_a_wrong_reading(stream, name):
 
 @pytest.mark.parametrize("name", CHIPS)
 def test_a_chip_that_is_absent_at_the_start_is_named(stream, name):
-    rows = stream(f"[inputs.a]\n{CHIPS[name][0]}", "", "run(1)\nprint('\\n#', len(app.silent))")
+    script = "plan = flashed.load_plan('app', app.model)\n" + FIND_SILENT
+    rows = stream(f"[inputs.a]\n{CHIPS[name][0]}", "", script + "\nrun(1)\nprint('\\n#', len(silent))")
     assert (phases(rows), stream.said) == ([FAULT], [1])
 
 
@@ -210,11 +212,11 @@ def test_the_users_function(stream):
 
 @pytest.mark.parametrize("viper", [True, False])
 def test_discarding_matches_a_trimmed_mean(stream, viper):
-    codes = np.random.default_rng(0).integers(512, 65000, (21, 9))
+    codes = np.random.default_rng(0).integers(512, 65000, (20, 9))
     codes[:, 4] = 65535  # a spike to the rail
     before = f"feed = iter({codes.ravel().tolist()})\nADC.values[26] = lambda: next(feed)"
     rows = stream("[inputs.a]\npin = 26\noversample = 9\ndiscard = 2", before, "run(1.95)", 4, viper=viper)
-    assert rows[:, 1] == pytest.approx(np.sort(codes)[1:, 2:-2].mean(axis=1) / VOLT, abs=1e-6)
+    assert rows[:, 1] == pytest.approx(np.sort(codes)[:, 2:-2].mean(axis=1) / VOLT, abs=1e-6)
     assert phases(rows) == [0]
 
 
@@ -223,10 +225,10 @@ def test_ratios_match_division(stream, viper):
     toml = """[inputs.a]\npin = 26\noffset = -1.5\n[signals.b]\npin = 27\noffset = -1\nscale = -2e-1
 [inputs.c]\nsource = "ratio"\nformula = "a / b"\nminimum = 0.1
 [inputs.d]\nsource = "ratio"\nformula = "(a - b)/a"\nminimum = 0.1\nscale = 2"""
-    codes = np.random.default_rng(1).integers(512, 65000, (2, 101))
+    codes = np.random.default_rng(1).integers(512, 65000, (2, 100))
     before = "\n".join(f"ADC.values[{26 + i}] = iter({c.tolist()}).__next__" for i, c in enumerate(codes))
     rows = stream(toml, before, "run(9.95)", 40, viper=viper)
-    a, b = codes[0, 1:] / VOLT - 1.5, codes[1, 1:] / VOLT * -0.2 - 1
+    a, b = codes[0] / VOLT - 1.5, codes[1] / VOLT * -0.2 - 1
     strong = abs(a) >= 0.1
     assert rows[:, -1].tolist() == (FAULT * ~strong).tolist()
     assert rows[strong, 1:4] == pytest.approx(np.column_stack([a, a / b, 2 * (a - b) / a])[strong], abs=2e-5)

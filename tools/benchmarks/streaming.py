@@ -28,7 +28,7 @@ before, began = used(), time.ticks_ms()
 """
 _LIBRARY = "from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0])"
 _INSTRUMENT = "from truecurve_device import Instrument\ninstrument = Instrument()\ninstrument.read()"
-_APP = "from truecurve_device import load_app\napp = load_app()"
+_APP = "from truecurve_device import flashed\napp = flashed.load_app()"
 _CALLS = """
 def each(call):
  gc.collect()

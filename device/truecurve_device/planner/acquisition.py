@@ -21,6 +21,10 @@ _START = """def acquire(inputs, status, readers) -> int:
 _WORK = " work = ptr32(readers[0])\n"
 
 # Each of these leaves a signal's counts in n: the sum of its conversions.
+_ONE = """ n = int(readers[%(reader)d]())
+ if n < %(lowest)d or n > %(highest)d: flags[0] = flags[0] | %(rail)d
+ if %(shift)d: n >>= %(shift)d
+"""
 _SUM = """ read = readers[%(reader)d]
  n = 0
  left = %(oversample)d
@@ -107,7 +111,9 @@ def plan_sources(
         for item in signals
     ]
     room = max(signal["oversample"] if signal["discard"] else 0 for signal in signals)
+    idle = not lamp and all(signal["source"] == "adc" for signal in signals)
     return {
+        "bench": builder.imported("sources", "IdleBench" if idle else "Bench"),
         "work_words": len(signals) + room,
         "sources": sources,
         "lamp": lamp,
@@ -126,6 +132,8 @@ class _Writer:
     def read(self, index: int) -> str:
         signal = self._signals[index]
         numbers = dict(signal, reader=index + 1, rail=RAIL, bias=BIAS, sorted=len(self._signals))
+        if signal["oversample"] == 1:
+            return _ONE % numbers
         return (_SUM_OF_MIDDLE if signal["discard"] else _SUM) % numbers
 
     def deliver(self, item: "dict[str, Any]") -> str:

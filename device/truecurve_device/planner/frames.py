@@ -24,9 +24,9 @@ _PROMPT_US = 10000  # readings this far apart are padded out, so that none waits
 #
 # A frame that doesn't fit is dropped whole. Others leave room for a header piece, so a monitor can join
 # even when the link is too slow. The CRC is kept within 32 bits, so 32-bit, 64-bit and unbounded integers
-# give the same one. Viper keeps the first three arguments in registers, so `word` and `at` are put to reuse:
-# they arrive as the CRC's seed and the frame's mark.
-_PUT = """def put(text: ptr8, word: int, at: int, table: ptr32, words: ptr32, count: int) -> int:
+# give the same one. Viper keeps the first arguments in registers, so `word` and `at` are put to reuse:
+# they arrive as the CRC's seed and the frame's mark. Its comparisons are slow, so loops test a difference.
+_PUT = """def put(word: int, at: int, text: ptr8, table: ptr32, words: ptr32, count: int) -> int:
  queued = table[256]
  room = %(size)d - ((queued - table[257]) & 65535) - 72
  if at != %(header_mark)d: room -= 132
@@ -37,7 +37,7 @@ _PUT = """def put(text: ptr8, word: int, at: int, table: ptr32, words: ptr32, co
  crc = word ^ ones
  staged = ptr32(text)
  at = 0
- while at < count:
+ while at - count:
   word = words[at]
   %(store)s
   word = (word ^ crc) & ones
@@ -53,8 +53,8 @@ _PUT = """def put(text: ptr8, word: int, at: int, table: ptr32, words: ptr32, co
  text[count + 1] = 0
  at = start + 1
  i = 64
- while i < count:
-  word = text[i] << 16 | text[i + 1] << 8 | text[i + 2]
+ while (i - count) >> 31:
+  word = (text[i] << 8 | text[i + 1]) << 8 | text[i + 2]
   text[at] = text[word >> 18]
   text[at + 1] = text[word >> 12 & 63]
   text[at + 2] = text[word >> 6 & 63]
@@ -67,15 +67,23 @@ _PUT = """def put(text: ptr8, word: int, at: int, table: ptr32, words: ptr32, co
   text[at] = 32
   at += 1
  table[256] = (queued + at - start) & 65535
- while at > %(ring)d + %(size)d:
+ at = (at + 3 >> 2) - (%(ring)d + %(size)d >> 2)
+ while at > 0:
   at -= 1
-  text[at - %(size)d] = text[at]
+  %(wrap)s
  return 1
 """
 
-# These put `word` at place `at` among the frame's bytes. Only viper can write a bytearray a word at a time.
-_STORE_WORD = "staged[at + 16] = word"
-_STORE_BYTES = "text[64 + 4 * at : 68 + 4 * at] = (word & ones).to_bytes(4, 'little')"
+# Only viper can reach a bytearray by words. `store` puts `word` at place `at` among the frame's bytes,
+# and `wrap` moves word `at` of an overrun to the ring's start.
+_BY_WORDS = {
+    "store": "staged[at + 16] = word",
+    "wrap": "staged[at + (%(ring)d >> 2)] = staged[at + (%(ring)d + %(size)d >> 2)]",
+}
+_BY_BYTES = {
+    "store": "text[64 + 4 * at : 68 + 4 * at] = (word & ones).to_bytes(4, 'little')",
+    "wrap": "for i in range(%(ring)d + 4 * at, %(ring)d + 4 * at + 4): text[i] = text[i + %(size)d]",
+}
 
 # Viper refuses a literal of 2**30 or more, and int() keeps the parser from folding one.
 _FILL_TABLE = """def fill(table: ptr32):
@@ -109,13 +117,12 @@ _SEND = """def send(table: ptr32, text, poll, write) -> int:
 
 
 def plan_frames(
-    model: "Any", settings: "dict[str, Any]", sensor_crc: int, builder: "Builder"
+    header: bytes, words: int, readings: int, settings: "dict[str, Any]", builder: "Builder"
 ) -> "dict[str, Any]":
-    """What `stream.Stream` takes."""
-    period_us, uart_rate = settings["period_us"], settings["uart_rate"]
-    length = wire.frame_length(wire.reading_words(len(model.inputs), len(model.outputs), bool(model.bands)))
+    """What `stream.Stream` takes. A frame has at most this many words, and at least this many readings."""
+    period_us, uart_rate, length = settings["period_us"], settings["uart_rate"], wire.frame_length(words)
     size = 512
-    while size < 8192 and size < length * max(2, _QUEUE_US // period_us) + 256:
+    while size < 8192 and size < length * max(2, _QUEUE_US // (readings * period_us)) + 256:
         size *= 2
     longest = (max(length, wire.frame_length(wire.NOTE_WORDS)) + 63) // 64 * 64
     ring = 64 + longest
@@ -126,15 +133,15 @@ def plan_frames(
         "pad": 63 if period_us >= _PROMPT_US and not uart_rate else 0,
         "least": 1 if uart_rate else 64,
         "paced": bool(uart_rate),
-        "burst": (length + 80) // 64,
+        "burst": length // (64 * (readings - 1)) + 1 if readings > 1 else (length + 80) // 64,
         "header_mark": wire.HEADER_MARK,
-        "store": _STORE_WORD if builder.viper else _STORE_BYTES,
     }
+    lines = {name: line % numbers for name, line in (_BY_WORDS if builder.viper else _BY_BYTES).items()}
     return {
         "class": builder.imported("stream", "Stream"),
-        "header": wire.start_header(model, {"period_us": period_us, "sensor": sensor_crc}),
+        "header": header,
         "text_bytes": ring + size + longest,
         "fill_table": builder.function(_FILL_TABLE),
-        "put": builder.function(_PUT % numbers),
+        "put": builder.function(_PUT % dict(numbers, **lines)),
         "send": builder.function(_SEND % numbers),
     }

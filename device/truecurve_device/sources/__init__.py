@@ -21,6 +21,23 @@ _REPEAT_MS = 1000  # so that a monitor that joins late hears of a failure too
 _STEP_US = 1500  # the most that one step of a task takes
 
 
+class IdleBench:
+    """Serves for a `Bench`, in less memory, where all the sources are the chip's own ADCs."""
+
+    lamp, tasks = None, ()
+
+    def __init__(self, period_us: int) -> None:
+        self.flags = bytearray(1)
+
+    def step(self, *unused: object) -> int:
+        return _IDLE_US
+
+    report_to = tend = step
+
+    def prime(self) -> int:
+        return 0
+
+
 class Bench:
     """What the sources share, and their work between readings."""
 

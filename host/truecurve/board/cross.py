@@ -11,7 +11,6 @@ from typing import Any
 
 from truecurve.board.linker import Linker
 from truecurve.model import Model
-from truecurve_device import __all__ as EXPORTS
 from truecurve_device.compiler import as_viper
 from truecurve_device.loader import describe
 from truecurve_device.loader.floats import predict_source
@@ -36,23 +35,26 @@ _ARCHITECTURES = {
 
 # The parts that are the same for every model: each one's name, and the module and names that it offers.
 _LIBRARY_PARTS = (
-    ("flashed", "truecurve_device.flashed", EXPORTS),
+    ("flashed", "truecurve_device.flashed", ["Instrument", "Model", "load_app", "load_plan"]),
     ("record", "truecurve_device.loader.record", ["load_record"]),
 )
+
+# A module keeps its constants for as long as any of its functions lives, so the data have one of their own.
+_DATA_MODULE = """from uarray import array
+from ustruct import unpack
+description = {description}
+words = array('i', {words!r})
+"""
 
 # The array's address isn't known here, and a global costs 6 us a call. So `place` writes it into a
 # bytes constant, which the module's functions share and which is loaded into RAM.
 _CELL = "ptr32(b'an address')"
-_KERNEL_MODULE = """from uarray import array
-from ustruct import unpack
-description = {description}
-words = array('i', {words!r})
-@micropython.viper
-def place(buffer: ptr8):
+_KERNEL_MODULE = """def place(buffer):
+ global words
+ words = buffer
  cell = {cell}
- cell[0] = int(buffer)
- cell[1] = int(buffer) >> 16 >> 16
-place(words)
+ cell[0] = int(ptr8(buffer))
+ cell[1] = int(ptr8(buffer)) >> 16 >> 16
 {kernel}
 """
 
@@ -80,36 +82,33 @@ class CrossCompiler:
 
     def parts(self, model: Model, settings: bytes) -> dict[str, bytes]:
         """The modules that the device code asks `compiled` for, by name. `settings` is the sensor file."""
-        kernel, predict = self.model(model.image)
-        parts = {"kernel": kernel} | ({"predict": predict} if predict else {})
+        sources = self._model_sources(model.image)
         for part, module, names in _LIBRARY_PARTS:
             linker = Linker()
             for name in names:
                 linker.include(module, name)
-            parts[part] = self.module(part, linker.source().encode())
+            sources[part] = linker.source()
         on_device = DeviceModel(model.binary)
         for use in USES:
             builder = _ModuleBuilder()
             plan = make_plan(use, on_device, json.loads(settings), zlib.crc32(settings), builder)
-            parts[use] = self.module(use, builder.source(plan).encode())
-        return parts
+            sources[use] = builder.source(plan)
+        return {part: self.module(part, source.encode()) for part, source in sources.items()}
 
-    def model(self, image: Image) -> tuple[bytes, bytes]:
-        """Modules with what the loader would make of it: the kernel with its array, and any `predict`."""
+    def _model_sources(self, image: Image) -> dict[str, str]:
+        """What the loader would make of it: its description and array, its kernel, and any `predict`."""
         wide = self.architecture == "x64"
         memory = ViperMemory(64 if wide else 32)
         kernel = Kernel(image, memory)
         predict = "" if wide else predict_source(image, memory)
         address = f"{_CELL}[0]" + (f"|{_CELL}[1]<<32" if wide else "")
-        source = _KERNEL_MODULE.format(
-            description=_literal(describe(image, kernel)),
-            words=struct.pack(f"<{len(memory.words)}i", *memory.words),
-            cell=_CELL,
-            kernel=as_viper(kernel.source.replace("word_base", address), ()),
-        )
-        return self.module("kernel", source.encode()), self.module(
-            "predict", as_viper(predict, ()).encode()
-        ) if predict else b""
+        words = struct.pack(f"<{len(memory.words)}i", *memory.words)
+        run = kernel.source.replace("word_base", address)
+        sources = {
+            "data": _DATA_MODULE.format(description=_literal(describe(image, kernel)), words=words),
+            "kernel": as_viper(_KERNEL_MODULE.format(cell=_CELL, kernel=run), ()),
+        }
+        return sources | ({"predict": as_viper(predict, ())} if predict else {})
 
 
 class _Name(str):

@@ -1,12 +1,16 @@
 """Puts a model on a board, all or nothing."""
 
+import contextlib
+import functools
 import itertools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from truecurve.board.cross import cross_compiler
 from truecurve.board.file_set import file_set
+from truecurve.board.identity import AMPLE_HEAP
 from truecurve.board.launcher import (
     ENTRY,
     MAIN,
@@ -81,7 +85,7 @@ def flash(
             f"A bin export doesn't say how its table was read, so {sensor.name} was not checked against it."
         )
     with connect(port) as link:
-        link.board.require_runtime()
+        link.board.require_runtime(precompiled=cross_compiler(link.board.mpy) is not None)
         target, store = link.board.target, Store(link)
         compiled = compile_sensor(sensor, model.inputs, target).settings
         advice = None if accept_changes else _RETRIM
@@ -91,25 +95,24 @@ def flash(
         compiled["text"] = text_layout(model, style)
         notes += board_notes(sensor, target) + (_check_link(model, compiled, target) if app else [])
         progress("Compiling")
-        files, entry, _ = file_set(model, compiled, link.board.mpy)
+        make_set = functools.cache(lambda: file_set(model, compiled, link.board.mpy))
+        runtime_digests = store.survey_runtime(meanwhile=make_set)
+        files, entry = make_set()
 
         old = _read_root(store)
         new = {ENTRY: entry, MAIN: launcher() if app else old[MAIN]}
         changed = [name for name in new if new[name] != old[name]]
         _keep_only(store, *old.values(), entry)  # an interrupted update may have left more
         with store.staging(keep=True):
-            written = store.write_entries(files, progress)
+            written = store.write_entries(files, progress, runtime_digests)
             for name in changed:
                 store.prepare(name, new[name], _STAGED[name])
             progress("Checking the model on the board")
             began = time.monotonic()
-            viper, fallback, failures = _rehearse(link, model, compiled, FOLDER if ENTRY in changed else "")
+            with store.set_aside() if link.board.free_heap < AMPLE_HEAP else contextlib.nullcontext():
+                notes_of_start, viper = _rehearse(link, model, compiled, FOLDER if ENTRY in changed else "")
             start_seconds = time.monotonic() - began
-            if fallback:
-                notes.append(
-                    f"On this firmware {fallback}, so the slower plain kernel runs. Try a newer one."
-                )
-            notes += [f"{failure} Readings are flagged for as long as that lasts." for failure in failures]
+            notes += notes_of_start
             if new_unit:
                 write_unit(store, new_unit)
             backup = _back_up(store, old[MAIN]) if app and old[MAIN] and not is_unedited(old[MAIN]) else None
@@ -172,28 +175,25 @@ def _check_link(model: Model, settings: dict[str, Any], target: Target) -> list[
     ]
 
 
-def verify_model(link: Link, model: Model) -> None:
-    """Check that the board's global `model`, which loading has proved, is this one."""
-    if link.evaluate("model.id") != model.image.id:
-        raise BoardError("The model did not arrive intact. Check the cable and try again.")
-
-
-def _rehearse(link: Link, model: Model, settings: dict[str, Any], folder: str) -> tuple[bool, str, list[str]]:
+def _rehearse(link: Link, model: Model, settings: dict[str, Any], folder: str) -> tuple[list[str], bool]:
     """Do all that power-up will do, short of streaming, through the entry module in this folder.
 
-    Return `model.viper`, `model.fallback` and the sources' failures.
+    Return notes for the user, and `model.viper`.
     """
-    import_runtime(link, folder, "from truecurve_device import FLASHED, Model, load_plan\nsys.path.pop(0)")
+    import_runtime(link, folder, "from truecurve_device import FLASHED, Model, flashed\nsys.path.pop(0)")
     with memory_advice(NO_ROOM_FOR_MODEL):
         link.run("model = Model(FLASHED[0], floats=False)")
-        verify_model(link, model)
-    plan = "load_plan('app', model)"
+    plan = "flashed.load_plan('app', model)"
     if model.unit:  # the board's own record is about to be replaced
         plan = f"dict({plan}, unit_files=(None, None))"
     failures = start_sources(link, settings, plan)
-    viper, fallback = link.evaluate("(model.viper, model.fallback)")
-    link.run("del app, model")
-    return viper, fallback, failures
+    viper, fallback, precompiled = link.evaluate("(model.viper, model.fallback, model.precompiled)")
+    notes = [f"{failure} Readings are flagged for as long as that lasts." for failure in failures]
+    if fallback:
+        notes.insert(0, f"On this firmware {fallback}, so the slower plain kernel runs. Try a newer one.")
+    if precompiled and link.board.free_heap < AMPLE_HEAP:
+        notes.append("With so little memory, this board may not start on other firmware until it is flashed.")
+    return notes, viper
 
 
 def _await_stream(link: Link, start_seconds: float) -> None:

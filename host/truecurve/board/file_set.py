@@ -16,7 +16,6 @@ from truecurve_device.planner import USES
 class FileSet(NamedTuple):
     files: dict[str, bytes]  # by their paths
     entry: bytes  # the module that names them
-    precompiled: bool
 
 
 def file_set(model: Model, settings: dict[str, Any], mpy: int) -> FileSet:
@@ -29,14 +28,14 @@ def file_set(model: Model, settings: dict[str, Any], mpy: int) -> FileSet:
     if compiler := cross_compiler(mpy):
         with contextlib.suppress(CrossError):
             modules = compiler.parts(model, sensor_file)
-    origins = {"kernel": {model_path: model.binary}} | {use: {sensor_path: sensor_file} for use in USES}
+    origins = {"data": {model_path: model.binary}} | {use: {sensor_path: sensor_file} for use in USES}
     parts = {}
     for part, module in modules.items():
         path = entry_path("compiled", module, ".mpy")
         files[path] = module
         parts[part] = origins.get(part, {}) | {path: module}
     installed = Installed(runtime_path(), (model_path, sensor_path, zlib.crc32(sensor_file)))
-    return FileSet(files, entry_module(installed, Precompiled(mpy, parts) if parts else None), bool(parts))
+    return FileSet(files, entry_module(installed, Precompiled(mpy, parts)))
 
 
 def runtime_files(settings: dict[str, Any], *extra: str) -> dict[str, bytes]:

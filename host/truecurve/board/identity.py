@@ -6,7 +6,9 @@ from truecurve.errors import BoardError
 from truecurve.targets import Target, identify
 
 OLDEST_FIRMWARE = (1, 23)
-LEAST_HEAP = 60_000  # on a Pico, the smallest model and sensor file start in 70 KB and not in 60
+# On a Pico, no model and sensor file start in less. `flash` tries the real ones, which may need more.
+LEAST_HEAP_PRECOMPILED, LEAST_HEAP = 24_000, 60_000
+AMPLE_HEAP = 90_000  # to start a typical model from source
 
 # Any firmware can evaluate this, however old, once `sys` and `gc` are imported.
 QUESTION = (
@@ -30,8 +32,8 @@ class Identity:
     def target(self) -> Target:
         return identify(self.platform, self.machine)
 
-    def require_runtime(self) -> None:
-        """Call this before anything is copied to the board."""
+    def require_runtime(self, precompiled: bool = False) -> None:
+        """Call this before anything is copied to the board. Code that it compiles itself needs more heap."""
         oldest, version = (".".join(map(str, numbers)) for numbers in (OLDEST_FIRMWARE, self.version))
         advice = f"Install MicroPython {oldest} or later, from micropython.org/download."
         if self.implementation not in ("micropython", "cpython"):  # the virtual board is CPython
@@ -40,9 +42,10 @@ class Identity:
             raise BoardError(
                 f"This board ({self.machine}) runs MicroPython {version}, which is too old. {advice}"
             )
-        if self.free_heap < LEAST_HEAP:
+        least = LEAST_HEAP_PRECOMPILED if precompiled else LEAST_HEAP
+        if self.free_heap < least:
             raise BoardError(
                 f"This board ({self.machine}) can't hold truecurve's runtime: it has "
-                f"{self.free_heap // 1000} KB of memory free, and needs over {LEAST_HEAP // 1000} KB. "
+                f"{self.free_heap // 1000} KB of memory free, and needs over {least // 1000} KB. "
                 "Use a larger board, such as a Pico or an ESP32, or the C header from `truecurve export`."
             )

@@ -13,7 +13,7 @@ from truecurve.board.store import Store
 
 ENTRY, MAIN = "truecurve_device.py", "main.py"
 
-# A board compiles this at every start, at 12 us a character, so its comments are here.
+# A board compiles this at every start, at 15 us a character, so its comments are here.
 #
 # After a power cut in a rename, littlefs hides a file until something tries to write.
 # `__path__` makes a module or a class a package. In `sys.path`, the runtime would slow the user's imports.
@@ -21,49 +21,29 @@ _ENTRY = """import os, sys
 try: os.mkdir(".")
 except OSError: pass
 FLASHED = {app!r}
+PARTS = {parts!r}
 __path__ = "{runtime}/truecurve_device"
 class truecurve_formats: __path__ = "{runtime}/truecurve_formats"
 sys.modules["truecurve_formats"] = truecurve_formats
-{compiled}
-_ = compiled("flashed") or __import__("truecurve_device.flashed", None, None, ["Model"])
-Instrument, Model, load_app, load_plan = _.Instrument, _.Model, _.load_app, _.load_plan
+{import_flashed}
+Instrument, Model = flashed.Instrument, flashed.Model
 """
-
-_NOT_COMPILED = "def compiled(part): pass"
-
-# Upgraded firmware may not load a module, and damaged code could do anything, so the source then runs.
-# `import` would look a file up four more times, for 2 ms each. So the open file is mounted as a folder.
-_COMPILED = """class _Folder:
- def mount(*_): pass
- umount = mount
- def stat(self, path): return {{"/part.mpy": (0,) * 10}}[path]
- def open(self, *_): return self.file
-def compiled(part):
- try:
-  import vfs, ubinascii
-  wanted, *paths = {parts!r}[part]
-  crc, folder = sys.implementation._mpy, _Folder()
-  folder.file = None
-  for path in paths:
-   if folder.file: file.close()
-   file = folder.file = open(path, "rb")
-   while chunk := file.read(1024): crc = ubinascii.crc32(chunk, crc)
-  if crc != wanted: return file.close()
-  file.seek(0)
-  vfs.mount(folder, "/truecurve-code")
-  try: return __import__("/truecurve-code/part")
-  finally:
-   vfs.umount(folder)
-   sys.modules.pop("/truecurve-code/part", 0)
- except (ImportError, AttributeError, KeyError, OSError, ValueError): pass"""
+_FROM_SOURCE = "import truecurve_device.flashed as flashed"
+# This part imports the others, so it is checked here, as they are there.
+_FROM_COMPILED = """try:
+ import ubinascii
+ with open("{module}.mpy", "rb") as _: _ = ubinascii.crc32(_.read({size}), sys.implementation._mpy)
+ flashed = _ == {crc} and __import__("{module}")
+except (AttributeError, ImportError, OSError, ValueError): flashed = None
+if not flashed: {from_source}"""
 
 _MAIN = """import sys
 
 while True:
     try:
-        from truecurve_device import load_app
+        from truecurve_device import flashed
 
-        load_app().stream()
+        flashed.load_app().stream()
     except KeyboardInterrupt:  # which Thonny sends on connecting
         print("\\ntruecurve has stopped. Press Ctrl-D to start it again.")
         break
@@ -90,16 +70,20 @@ class Precompiled(NamedTuple):
     parts: dict[str, dict[str, bytes]]
 
 
-def entry_module(flashed: Installed, precompiled: Precompiled | None = None) -> bytes:
-    compiled = _NOT_COMPILED
-    if precompiled:
-        # With the firmware's number as its seed, a CRC matches on no other firmware.
-        parts = {
-            part: (zlib.crc32(b"".join(files.values()), precompiled.mpy), *files)
-            for part, files in precompiled.parts.items()
-        }
-        compiled = _COMPILED.format(parts=parts)
-    return _signed(_ENTRY.format(**flashed._asdict(), compiled=compiled).encode())
+def entry_module(flashed: Installed, precompiled: Precompiled) -> bytes:
+    import_flashed, lines = _FROM_SOURCE, ""
+    for part, files in precompiled.parts.items():
+        content = b"".join(files.values())
+        crc = zlib.crc32(content, precompiled.mpy)
+        if part == "flashed":
+            module = next(iter(files)).removesuffix(".mpy")
+            import_flashed = _FROM_COMPILED.format(
+                module=module, size=len(content), crc=crc, from_source=_FROM_SOURCE
+            )
+        else:
+            lines += f"\n{part} {crc} {' '.join(files)}"
+    text = _ENTRY.format(**flashed._asdict(), parts=lines and lines + "\n", import_flashed=import_flashed)
+    return _signed(text.encode())
 
 
 def launcher() -> bytes:

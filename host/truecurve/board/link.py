@@ -4,7 +4,7 @@ import ast
 import contextlib
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import serial
@@ -106,7 +106,7 @@ class Link:
                 self._interrupt()
                 self._port.write(b"\x01")
                 self._wait_for(_RAW_PROMPT, _BOOT_PY_SECONDS)
-        self.run("import gc, sys\ngc.collect()")
+        self.run("import gc, sys\ndef _tell(text): print(text, sum(text.encode()))\ngc.collect()")
         self.board = Identity(*self.evaluate(QUESTION))
         beat, timer = raw_repl.BEAT.decode(), self.board.target.timer
         self.run(_WATCHDOG.format(beat=beat, idle=_IDLE_SECONDS, timer=timer))
@@ -155,8 +155,13 @@ class Link:
 
         threading.Thread(target=beat, daemon=True).start()
 
-    def run(self, code: str, seconds: int = _RUN_SECONDS) -> bytes:
-        """Run statements for at most this long on the board's clock, and return what they printed."""
+    def run(
+        self, code: str, seconds: int = _RUN_SECONDS, meanwhile: Callable[[], object] = lambda: None
+    ) -> bytes:
+        """Run statements for at most this long on the board's clock, and return what they printed.
+
+        The host calls `meanwhile` as the board works.
+        """
         # A board with no timer sends no beats, so only the whole time tells that it is dead.
         silence = max(seconds, _RUN_SECONDS) if self._watched and not self._beats else None
         if self._watched:
@@ -167,16 +172,19 @@ class Link:
             )
         self._send(code)
         self._transport.most_beats = seconds
-        with self._port_errors():
-            output, traceback = self._transport.follow(silence)
+        try:
+            meanwhile()
+        finally:
+            with self._port_errors():
+                output, traceback = self._transport.follow(silence)
         if traceback:
             raise _remote_error(traceback.decode(errors="replace"))
         return bytes(output)
 
-    def evaluate(self, expression: str) -> Any:
+    def evaluate(self, expression: str, meanwhile: Callable[[], object] = lambda: None) -> Any:
         """The value of an expression whose repr is a literal."""
         # The raw REPL has no checksum of its own, and a UART can flip a bit.
-        printed = self.run(f"(lambda text: print(text, sum(text.encode())))(repr({expression}))")
+        printed = self.run(f"_tell(repr(({expression})))", meanwhile=meanwhile)
         text, _, checksum = printed.strip().rpartition(b"\n")[2].rpartition(b" ")
         if checksum != b"%d" % sum(text):
             raise self.garbled()
@@ -214,8 +222,9 @@ class Link:
             self._port.write(b"\r\x03\x03")
             heard = self._port.read(_RECEIVE_BYTES, seconds=0.05)
             self._port.write(b"\r\x01")
-            for _ in range(10):
-                heard = heard[-64:] + self._port.read(_RECEIVE_BYTES, seconds=0.05)
+            again = time.monotonic() + 0.5
+            while time.monotonic() < again:
+                heard = heard[-64:] + self._port.read(_RECEIVE_BYTES, seconds=0)
                 if heard.endswith(_RAW_PROMPT + b">"):
                     return
         self.released = True  # it was never taken over

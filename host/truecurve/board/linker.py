@@ -5,7 +5,6 @@ An import within a function is left as it is, so what is seldom needed still com
 """
 
 import ast
-import copy
 import functools
 
 from truecurve.board import runtime
@@ -26,7 +25,7 @@ class Linker:
     def include(self, module: str, name: str) -> str:
         """Add a module's global, and all that it uses. Return the expression that stands for it."""
         statement = _globals(module)[name]
-        if isinstance(statement, ast.Assign) and _is_integer(statement.value):
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant):
             return ast.unparse(statement.value)
         if isinstance(statement, ast.Import | ast.ImportFrom):
             alias = next(alias for alias in statement.names if name == (alias.asname or alias.name))
@@ -57,7 +56,8 @@ class Linker:
         for name in defined:
             if (module, name) not in self._linked:
                 self._reserve(module, name)
-        statement = _Resolver(self, module, _local_names(statement)).visit(copy.deepcopy(statement))
+        copy = ast.parse(_text(statement)).body[0]  # much faster than `deepcopy`
+        statement = _Resolver(self, module, _local_names(statement)).visit(copy)
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             statement.name = self._linked[module, statement.name]
         self._statements.append(statement)  # after what it uses
@@ -107,16 +107,16 @@ def _names_bound(node: ast.AST) -> list[str]:
     return [name for child in ast.iter_child_nodes(node) for name in _names_bound(child)]
 
 
+_text = functools.cache(ast.unparse)
+
+
+@functools.cache
 def _local_names(statement: ast.stmt) -> set[str]:
     names = {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
     for function in ast.walk(statement):
         if isinstance(function, ast.FunctionDef):
             names.update(name for inner in function.body for name in _names_bound(inner))
     return names
-
-
-def _is_integer(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, int)
 
 
 def _direct(module: str) -> str:

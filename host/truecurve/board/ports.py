@@ -9,7 +9,6 @@ import serial
 from serial.tools.list_ports import comports
 from serial.tools.list_ports_common import ListPortInfo
 
-from truecurve.board.keys import key_for
 from truecurve.errors import BoardError
 from truecurve.targets import TARGETS
 
@@ -110,8 +109,8 @@ def _open_on_windows(port: serial.Serial, name: str) -> None:
 
 
 def close_port(port: serial.Serial) -> None:
-    if (link := getattr(port, "_socket", None)) and key_for(port.port or ""):
-        link.close()  # pyserial would then sleep 0.3 s for a slow server, which a virtual board is not
+    if link := getattr(port, "_socket", None):
+        link.close()  # pyserial would then sleep for 0.3 s
         port.is_open = False
         return
     # Windows drops DTR first, and DTR low with RTS high resets an ESP32. A pty has neither line.

@@ -33,7 +33,7 @@ def app_files(optional: Iterable[str]) -> dict[str, bytes]:
 @functools.cache
 def stripped(source: bytes) -> bytes:
     """Without comments, docstrings or types, and one space to an indent: each byte takes time to copy."""
-    text = ast.unparse(ast.fix_missing_locations(_Stripper().visit(ast.parse(source))))
+    text = ast.unparse(_Stripper().visit(ast.parse(source)))
     return re.sub(r"(?m)^ +", lambda indent: indent[0][::4], text).encode()  # no string spans two lines
 
 
@@ -48,7 +48,7 @@ class _Stripper(ast.NodeTransformer):
         return None if ast.unparse(node.targets[0]) == "TYPE_CHECKING" else node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt:
-        return ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return ast.Assign([node.target], node.value, lineno=0) if node.value else ast.Pass()
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.returns = None

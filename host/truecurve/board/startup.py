@@ -4,11 +4,20 @@ import math
 from typing import Any
 
 from truecurve.board.link import Link, StuckError, memory_advice
+from truecurve_formats.status import FAULT
 
 NO_ROOM_FOR_MODEL = "The model is too large for the board's memory. Fit it with fewer centres or inputs."
 
 # A boot.py may have loaded the runtime that is about to be replaced.
 _UNLOAD = "for name in list(sys.modules):\n if name.startswith('truecurve_'): del sys.modules[name]\n"
+# Reads each source, and leaves in `silent` the place of each that fails, and what it said of that.
+FIND_SILENT = f"""silent, said = [], []
+app.bench.report_to(said.append)
+for (_, _, place, conversions), read in zip(plan['sources'], app.readers[1:]):
+ app.bench.flags[0] = 0
+ for _ in range(conversions): read()
+ if app.bench.flags[0] & {FAULT}: silent.append((place, said.pop() if said else ''))
+app.bench.report_to(app.say)"""
 _START_SECONDS = 12  # on the board's clock, and before any slow converter's first values
 
 
@@ -41,13 +50,13 @@ def start_sources(link: Link, settings: dict[str, Any], plan: str) -> list[str]:
     seconds = _START_SECONDS + first_values_seconds(settings)
     try:
         with memory_advice(sources_advice(settings)):
-            link.run(f"plan = {plan}\napp = plan['class'](model, plan)\ndel plan", seconds)
+            link.run(f"plan = {plan}\napp = plan['class'](model, plan)", seconds)
+            link.run(FIND_SILENT + "\ndel plan", seconds)
     except StuckError as error:
         raise StuckError(
             f"The sensor's sources had not started after {seconds} s. "
             "Check that each function, and the file that holds it, returns."
         ) from error
     return [
-        failure or f"No answer from {place}: check its wiring."
-        for place, failure in link.evaluate("app.silent")
+        failure or f"No answer from {place}: check its wiring." for place, failure in link.evaluate("silent")
     ]

@@ -5,9 +5,15 @@ Each entry is named after its content, so a new version never touches one that i
 
 import base64
 import contextlib
+import functools
 import hashlib
+import itertools
+import posixpath
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import Any
 
 from truecurve.board import runtime
 from truecurve.board.link import CHUNK_BYTES, Link, LostBoardError, RemoteError
@@ -18,40 +24,47 @@ _PARTIAL = f"{FOLDER}/incoming.partial"
 _OURS = re.compile(
     r"(runtime|model|sensor|compiled)-[0-9a-f]{12}(\.\w+)?|incoming\d?\.partial|truecurve_device\.py"
 )
-_SURVEYED_AT_ONCE = 20
+_READ_BYTES = 2048  # in one answer
+_COMMAND_CHARACTERS = 2000  # a command is sent once it is this long
+_WINDOW_BITS = 12  # each piece of a file is this large, and is compressed by itself
+_NO_DIGEST = "?"  # where the firmware has no CRC-32, so that a file must be read back
 
 # After a power cut in a rename, littlefs hides the next file in that folder until something tries to write.
-_HELPERS = """import os
-from binascii import a2b_base64 as _decode
+# A garbled piece inflates to nothing, which its file's digest then shows.
+_HELPERS = f"""import os, binascii
 try: os.mkdir('.')
 except OSError: pass
-def _size(path):
- try: return os.stat(path)[6]
- except OSError: return None
-def _make_folders(path):
- parts = path.split('/')
- for n in range(1, len(parts)):
-  if _size('/'.join(parts[:n])) is None: os.mkdir('/'.join(parts[:n]))
+try: import deflate, io
+except ImportError: deflate = None
+def _inflate(text, size):
+ try: return deflate.DeflateIO(io.BytesIO(binascii.a2b_base64(text))).read(size)
+ except (EOFError, OSError, ValueError): return b''
+def _try(action, path):
+ try: return action(path)
+ except OSError: pass
 def _remove(path):
- if os.stat(path)[0] & 0x4000:
+ try: os.remove(path)
+ except OSError:
   for name in os.listdir(path): _remove(path + '/' + name)
   os.rmdir(path)
- else: os.remove(path)
-def _sha256(path):
- try: digest = __import__('hashlib').sha256()
- except (ImportError, AttributeError): return None
+def _read(path, start):
  with open(path, 'rb') as file:
-  while True:
-   chunk = file.read(1024)
-   if not chunk: return digest.digest()
-   digest.update(chunk)
-def _survey(folder, names):
- found = []
- for name in names:
-  try: found.append((_sha256(folder + '/' + name) or b'?')[:8])
-  except OSError: found.append(None)
- return found
+  file.seek(start)
+  return file.read({_READ_BYTES})
+def _hash(path):
+ with open(path, 'rb') as file:
+  if not hasattr(binascii, 'crc32'): return {_NO_DIGEST!r}
+  crc = 0
+  while chunk := file.read(1024): crc = binascii.crc32(chunk, crc)
+  return file.tell(), crc
+def _survey(folder):
+ return [(name, _survey(folder + '/' + name) if kind & 0x4000 else _hash(folder + '/' + name))
+  for name, kind, *_ in os.ilistdir(folder)]
 """
+_SYNC = "if hasattr(os, 'sync'): os.sync()"
+
+Digest = tuple[int, int] | str | None  # None for a file that can't be read
+Digests = dict[str, Digest]  # by path
 
 
 def entry_path(kind: str, content: bytes, suffix: str) -> str:
@@ -62,8 +75,8 @@ def runtime_path() -> str:
     return f"{FOLDER}/runtime-{runtime.fingerprint()[:12]}"
 
 
-def _digest(content: bytes) -> bytes:
-    return hashlib.sha256(content).digest()[:8]
+def _digest(content: bytes) -> Digest:
+    return len(content), zlib.crc32(content)
 
 
 def _not_intact(path: str) -> BoardError:
@@ -71,30 +84,52 @@ def _not_intact(path: str) -> BoardError:
 
 
 class Store:
+    """Each exchange takes a board 5 ms and each character 12 us, so there are few of both."""
+
     def __init__(self, link: Link) -> None:
         self._link = link
+        self._listed: list[list[str] | None] = []  # the last listing, until something changes
         link.run(_HELPERS)
 
+    @contextlib.contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """Give the block a fresh interpreter, with all the heap that a start has."""
+        self._link.reset()
+        try:
+            yield
+        except LostBoardError:
+            raise
+        except BoardError:
+            self._resume()
+            raise
+        self._resume()
+
+    def _resume(self) -> None:
+        self._link.reset()
+        self._link.run(_HELPERS)
+
     def read(self, path: str) -> bytes | None:
-        if not self.exists(path):
+        folder, name = posixpath.split(path)
+        if folder == FOLDER and name not in self.names():
             return None
-        self._link.run(f"f = open({path!r}, 'rb')")
-        content = bytearray()
-        while chunk := self._link.evaluate(f"f.read({CHUNK_BYTES})"):
+        found = self._link.evaluate(f"_try(os.stat, {path!r}) and (_hash({path!r}), _read({path!r}, 0))")
+        if found is None:
+            return None
+        digest, content = found
+        chunk = content
+        while len(chunk) == _READ_BYTES:
+            chunk = self._link.evaluate(f"_read({path!r}, {len(content)})")
             content += chunk
-        self._link.run("f.close()")
-        if self._link.evaluate(f"_sha256({path!r})") not in (None, hashlib.sha256(content).digest()):
+        if digest not in (_NO_DIGEST, _digest(content)):
             raise self._link.garbled()
         return bytes(content)
 
     def exists(self, path: str) -> bool:
-        return self._size(path) is not None
+        return bool(self._link.evaluate(f"bool(_try(os.stat, {path!r}))"))
 
     def holds(self, path: str, content: bytes) -> bool:
-        if self._size(path) != len(content):
-            return False
-        digest = self._link.evaluate(f"_sha256({path!r})")  # None where the firmware has no SHA-256
-        return self.read(path) == content if digest is None else digest == hashlib.sha256(content).digest()
+        """A digest shows damage but not a change: all records of one length have the same CRC-32."""
+        return self.read(path) == content
 
     def write(self, path: str, content: bytes) -> bool:
         """Write a whole, verified file or nothing. Return False if it was there already."""
@@ -104,99 +139,69 @@ class Store:
         self.commit(path, content)
         return True
 
+    def survey_runtime(self, meanwhile: Callable[[], object] = lambda: None) -> Digests:
+        """The files of this version's runtime that the board has. The host is free while it reads them."""
+        found = self._link.evaluate(f"_try(_survey, {runtime_path()!r})", meanwhile)
+        return _flattened(runtime_path(), found or [])
+
     def write_entries(
-        self, files: dict[str, bytes], progress: Callable[[str], None] = lambda step: None
+        self,
+        files: dict[str, bytes],
+        progress: Callable[[str], None] = lambda step: None,
+        runtime_digests: Digests | None = None,
     ) -> int:
-        """Write and verify files in the folder, in few exchanges. Return how many were not there already.
+        """Write and verify files in the folder. Return how many were not there already.
 
         Nothing uses an entry that is absent, so it is written in place. If a power cut leaves part of it,
         the next update finds that it differs.
         """
-        found, folders = self._survey(files), set()
-        written, created = 0, []
-        for number, (path, content) in enumerate(files.items(), 1):
-            progress(f"Copying file {number} of {len(files)}")
-            if found[path] is None:
-                folder = path.rpartition("/")[0]
-                self._create(path, content, "" if folder in folders else f"_make_folders({path!r})\n")
-                folders.add(folder)
-                created.append(path)
-            elif found[path] != _digest(content):
-                written += self.write(path, content)
-        for path, digest in self._survey(created).items():
-            if digest != _digest(files[path]) and not self.holds(path, files[path]):
+        found = self.survey_runtime() if runtime_digests is None else runtime_digests
+        found = found | self._digests(self.entries() & (files.keys() - found.keys()))
+        absent = {path: content for path, content in files.items() if path not in found}
+        self._create(absent, progress)
+        for path, digest in self._digests(absent).items():
+            if not self._matches(path, files[path], digest):
                 raise _not_intact(path)
-        return written + len(created)
-
-    def _survey(self, paths: Iterable[str]) -> dict[str, bytes | None]:
-        """Each file's `_digest`, or None if it is absent. With no SHA-256 on the board, it matches none."""
-        names = [path.removeprefix(FOLDER + "/") for path in paths]
-        found = []
-        for start in range(0, len(names), _SURVEYED_AT_ONCE):
-            found += self._link.evaluate(f"_survey({FOLDER!r}, {names[start : start + _SURVEYED_AT_ONCE]!r})")
-        return dict(zip(paths, found, strict=True))
-
-    def _create(self, path: str, content: bytes, first: str) -> None:
-        chunks = [content[start : start + CHUNK_BYTES] for start in range(0, len(content) or 1, CHUNK_BYTES)]
-        # Text is shorter as it is, and compiled code in base64.
-        literals = [min(repr(chunk), f"_decode({base64.b64encode(chunk)!r})", key=len) for chunk in chunks]
-        commands = [f"f.write({literal})" for literal in literals]
-        commands[0] = f"{first}f = open({path!r}, 'wb')\n{commands[0]}"
-        commands[-1] += "\nf.close()"
-        with self._closing_on_error():
-            for command in commands:
-                self._link.run(command)
-
-    @contextlib.contextmanager
-    def _closing_on_error(self) -> Iterator[None]:
-        try:
-            yield
-        except RemoteError:
-            with contextlib.suppress(BoardError):
-                self._link.run("f.close()")  # frees its blocks on a full file system
-            raise
+        present = [path for path in files if path in found]
+        damaged = [path for path in present if not self._matches(path, files[path], found[path])]
+        return len(absent) + sum(self.write(path, files[path]) for path in damaged)
 
     def prepare(self, path: str, content: bytes, partial: str = _PARTIAL) -> None:
         """The part of a write that takes space and leaves `path` as it is."""
-        self._link.run(f"_make_folders({partial!r})\n_make_folders({path!r})\nf = open({partial!r}, 'wb')")
-        with self._closing_on_error():
-            self._link.feed("f.write", content)
-        self._link.run("f.close()")
-        if not self.holds(partial, content):
+        self._create({partial: content})
+        if not self._matches(partial, content, self._digests([partial])[partial]):
             raise _not_intact(path)
 
     def commit(self, path: str, content: bytes, partial: str = _PARTIAL) -> None:
-        self._link.run(f"os.rename({partial!r}, {path!r})\nif hasattr(os, 'sync'): os.sync()")
+        self._change(f"os.rename({partial!r}, {path!r})\n{_SYNC}")
         if not self.holds(path, content):
             raise BoardError(f"{path} was not put in place. Check the cable and try again.")
 
     def remove(self, path: str) -> bool:
         """Return whether it was there."""
         if found := self.exists(path):
-            self._link.run(f"_remove({path!r})\nif hasattr(os, 'sync'): os.sync()")
+            self._change(f"_remove({path!r})\n{_SYNC}")
         return found
 
     def names(self) -> list[str]:
-        return self._link.evaluate(f"os.listdir({FOLDER!r})") if self.exists(FOLDER) else []
+        return self._listing() or []
 
     def entries(self) -> set[str]:
         """The paths in the folder that an update replaces. The rest are trims, or the user's."""
-        return {f"{FOLDER}/{name}" for name in self.names() if _OURS.fullmatch(name)}
+        return _ours(self.names())
 
     def sweep(self, keep: Callable[[str], bool]) -> None:
-        for path in sorted(self.entries()):
-            if not keep(path):
-                self._link.run(f"_remove({path!r})")
+        self._run_together(f"_remove({path!r})" for path in sorted(self.entries()) if not keep(path))
 
     @contextlib.contextmanager
     def staging(self, keep: bool) -> Iterator[None]:
         """Remove the entries that the block adds: if it fails, or always when `keep` is false."""
-        before, had_folder = self.entries(), self.exists(FOLDER)
+        before = self._listing()
 
         def undo() -> None:
-            self.sweep(before.__contains__)
-            if not had_folder and self.exists(FOLDER):
-                self._link.run(f"os.rmdir({FOLDER!r})")
+            self.sweep(_ours(before or []).__contains__)
+            if before is None and self.exists(FOLDER):
+                self._change(f"os.rmdir({FOLDER!r})")
 
         try:
             yield
@@ -208,6 +213,78 @@ class Store:
         if not keep:
             undo()
 
-    def _size(self, path: str) -> int | None:
-        size: int | None = self._link.evaluate(f"_size({path!r})")
-        return size
+    @functools.cached_property
+    def _inflates(self) -> bool:
+        return bool(self._link.evaluate("bool(deflate)"))
+
+    def _listing(self) -> list[str] | None:
+        """The names in the folder, or None if there is none."""
+        if not self._listed:
+            self._listed.append(self._link.evaluate(f"_try(os.listdir, {FOLDER!r})"))
+        return self._listed[0]
+
+    def _change(self, statements: str) -> None:
+        self._listed.clear()
+        self._link.run(statements)
+
+    def _matches(self, path: str, content: bytes, digest: Digest) -> bool:
+        return self.holds(path, content) if digest == _NO_DIGEST else digest == _digest(content)
+
+    def _digests(self, paths: Iterable[str]) -> Digests:
+        found: Digests = {}
+        for folder, group in itertools.groupby(sorted(paths, key=posixpath.split), posixpath.dirname):
+            names = [posixpath.basename(path) for path in group]
+            digests = self._link.evaluate(f"[_try(_hash, '{folder}/' + name) for name in {names!r}]")
+            found |= {f"{folder}/{name}": digest for name, digest in zip(names, digests, strict=True)}
+        return found
+
+    def _create(self, files: dict[str, bytes], progress: Callable[[str], None] = lambda step: None) -> None:
+        folders = {folder for path in files for folder in PurePosixPath(path).parents if folder.name}
+
+        def statements() -> Iterator[str]:
+            yield from (f"_try(os.mkdir, '{folder}')" for folder in sorted(folders))
+            for number, (path, content) in enumerate(files.items(), 1):
+                progress(f"Copying file {number} of {len(files)}")
+                yield f"f = open({path!r}, 'wb')"
+                yield from (f"f.write({piece})" for piece in _pieces(content, self._inflates))
+                yield "f.close()"
+
+        try:
+            self._run_together(statements())
+        except RemoteError:
+            with contextlib.suppress(BoardError):
+                self._link.run("f.close()")  # frees its blocks on a full file system
+            raise
+
+    def _run_together(self, statements: Iterable[str]) -> None:
+        command = ""
+        for statement in statements:
+            if len(command) >= _COMMAND_CHARACTERS:
+                self._change(command)
+                command = ""
+            command += statement + "\n"
+        if command:
+            self._change(command)
+
+
+def _pieces(content: bytes, compress: bool) -> Iterator[str]:
+    """Expressions for a file's bytes."""
+    size = 1 << _WINDOW_BITS if compress else CHUNK_BYTES
+    for start in range(0, len(content), size):
+        piece = content[start : start + size]
+        if compress:
+            yield f"_inflate({base64.b64encode(zlib.compress(piece, 9, _WINDOW_BITS))!r}, {len(piece)})"
+        else:
+            yield f"binascii.a2b_base64({base64.b64encode(piece)!r})"
+
+
+def _flattened(folder: str, survey: list[tuple[str, Any]]) -> Digests:
+    found: Digests = {}
+    for name, content in survey:
+        path = f"{folder}/{name}"
+        found |= _flattened(path, content) if isinstance(content, list) else {path: content}
+    return found
+
+
+def _ours(names: list[str]) -> set[str]:
+    return {f"{FOLDER}/{name}" for name in names if _OURS.fullmatch(name)}

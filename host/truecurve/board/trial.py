@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from truecurve.board import runtime
-from truecurve.board.deploy import verify_model
 from truecurve.board.link import Link, connect, memory_advice
 from truecurve.board.startup import NO_ROOM_FOR_MODEL, import_runtime
 from truecurve.board.store import Store, runtime_path
 from truecurve.dataset import Ints
+from truecurve.errors import BoardError
 from truecurve.integer.evaluate import Codes
 from truecurve.model import Model
 from truecurve_formats.status import OUTSIDE
@@ -104,7 +104,8 @@ def _loaded(model: Model, port: str | None) -> Iterator[Link]:
             with memory_advice(NO_ROOM_FOR_MODEL):
                 link.feed("chunks.append", model.binary)
                 link.run("chunks = b''.join(chunks)\nmodel = Model(chunks)")
-                verify_model(link, model)
+                if link.evaluate("model.id") != model.image.id:
+                    raise BoardError("The model did not arrive intact. Check the cable and try again.")
                 if model.unit:
                     link.run(f"model.load_unit({model.unit.content!r})")
             yield link

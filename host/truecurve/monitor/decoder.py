@@ -35,16 +35,36 @@ class Decoder:
         *lines, unfinished = (self._unfinished + data).split(b"\n")
         self._unfinished = unfinished[-_MAX_LINE:]
         for line in lines:
-            if not (self.header and self._take_reading(self.header, line)):
+            if not (self.header and self._take_readings(self.header, line)):
                 self._take_other(line[-_MAX_LINE:])
         events, self._events = self._events, []
         return events
 
-    def _take_reading(self, header: Header, line: bytes) -> bool:
-        payload = _payload(line, wire.READING_MARK, self._words, self._stream)
+    def _take_readings(self, header: Header, line: bytes) -> bool:
+        words = wire.frame_words(len(line) - line.rfind(wire.READING_MARK) + 1)
+        payload = _payload(line, wire.READING_MARK, words, self._stream) if words >= self._words else None
         if payload is None:
             return False
         sequence, seconds, stamp, *codes = self._layout.unpack_from(payload)
+        self._add(header, sequence, seconds, stamp, codes)
+        if words > self._words:
+            self._take_followers(header, struct.unpack_from(f"<{words}i", payload))
+        return True
+
+    def _take_followers(self, header: Header, words: tuple[int, ...]) -> None:
+        """The further readings of a shared frame."""
+        sequence, seconds, stamp, *codes = words[: self._words]
+        at = self._words
+        while at < len(words):
+            seconds += words[at] & _MICROSECOND_MASK < stamp & _MICROSECOND_MASK
+            sequence, stamp = (sequence + 1) & wire.SEQUENCE_MASK, words[at]
+            count = self._columns if stamp & wire.SAME_BANDS else len(codes)
+            at += 1 + count
+            if at <= len(words):
+                codes[:count] = words[at - count : at]
+                self._add(header, sequence, seconds, stamp & (wire.SAME_BANDS - 1), codes)
+
+    def _add(self, header: Header, sequence: int, seconds: int, stamp: int, codes: list[int]) -> None:
         status, micros = stamp >> wire.MICROSECOND_BITS, seconds * 1_000_000 + (stamp & _MICROSECOND_MASK)
         values = [offset + code * step for code, (offset, step) in zip(codes, self._scales, strict=True)]
         uncertainty = values[self._columns :]
@@ -67,7 +87,6 @@ class Decoder:
         if not isinstance(batch, Readings) or batch.header is not header:
             self._events.append(batch := Readings(header, []))
         batch.rows.append(Reading(sequence, micros / 1e6, values, status, lost, restarted, uncertainty))
-        return True
 
     def _take_other(self, line: bytes) -> None:
         if piece := _payload(line, wire.HEADER_MARK, wire.PIECE_WORDS, 0):
@@ -102,7 +121,7 @@ class Decoder:
         waiting = list(self._waiting)
         self._forget_waiting()
         for line in waiting:
-            self._take_reading(header, line)
+            self._take_readings(header, line)
 
     def _forget_waiting(self) -> None:
         self._waiting.clear()

@@ -2,10 +2,12 @@
 
 import builtins
 import errno
+import io
 import os
 import random
 import time
 import traceback
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -16,7 +18,7 @@ from truecurve.simulation.rig import ADC_PINS, Rig
 from truecurve.targets import ATTENUATIONS
 
 _TICKS_MASK = 2**30 - 1
-_HOST_MODULES = ("array", "binascii", "errno", "hashlib", "json", "math", "struct")
+_HOST_MODULES = ("array", "binascii", "errno", "hashlib", "io", "json", "math", "struct")
 
 
 class Console(NamedTuple):
@@ -95,6 +97,7 @@ class Firmware:
 
         vars(adc).update({f"ATTN_{name.upper().replace('.', '_')}": name for name in ATTENUATIONS})
         return {
+            "deflate": SimpleNamespace(DeflateIO=_inflated),
             "gc": SimpleNamespace(collect=lambda: None, mem_free=lambda: hardware.free_heap),
             "machine": SimpleNamespace(
                 Pin=wiring.Pin,
@@ -110,6 +113,7 @@ class Firmware:
             "os": SimpleNamespace(
                 stat=lambda path: tuple(os.stat(host(path))),
                 listdir=lambda path="": os.listdir(host(path)),
+                ilistdir=lambda path: [(item.name, item.stat().st_mode, 0) for item in host(path).iterdir()],
                 mkdir=lambda path: os.mkdir(host(path)),
                 rmdir=lambda path: os.rmdir(host(path)),
                 remove=lambda path: os.remove(host(path)),
@@ -215,6 +219,13 @@ class Firmware:
         if package:
             setattr(self._modules[package], leaf, module)
         return module
+
+
+def _inflated(stream: IO[bytes]) -> IO[bytes]:
+    try:
+        return io.BytesIO(zlib.decompress(stream.read()))
+    except zlib.error as error:
+        raise OSError(errno.EINVAL, "EINVAL") from error
 
 
 def format_exception(error: BaseException) -> bytes:

@@ -1,0 +1,83 @@
+"""Imports the modules that `flash` compiled.
+
+The entry module's PARTS has a line for each: its name, a CRC-32, and the files that the CRC covers. Those are
+any that it was made from, and then its own. The seed is the firmware's `sys.implementation._mpy`, so on other
+firmware no CRC matches.
+"""
+
+import gc
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MOUNT = "/truecurve-code"
+_MODULE = "/truecurve-code/part"
+# Starting allocates twice what it keeps, which leaves a small heap in pieces. Collecting takes up to 4 ms.
+_SMALL_HEAP = hasattr(gc, "mem_free") and gc.mem_free() < 80000
+
+
+def compiled(part: str) -> "Any":
+    """A new copy of that module, or None unless it is whole and suits the firmware."""
+    from truecurve_device import PARTS
+
+    start = PARTS.find("\n%s " % part) + 1
+    if not start:
+        return None
+    _, wanted, *origins, path = PARTS[start : PARTS.find("\n", start)].split()
+    try:
+        crc = sys.implementation._mpy
+        for origin in origins:
+            with open(origin, "rb") as file:
+                crc = _crc(file, crc)
+        with open(path, "rb") as file:
+            return _import(file) if _crc(file, crc) == int(wanted) else None  # damaged code could do anything
+    except (AttributeError, ImportError, OSError, ValueError):  # it is gone, or the firmware can't load it
+        return None
+
+
+def _crc(file: "Any", crc: int) -> int:
+    from binascii import crc32
+
+    chunk = bytearray(512)  # only one, since garbage between what lives on breaks the heap up
+    while (size := file.readinto(chunk)) == len(chunk):
+        crc = crc32(chunk, crc)
+    return crc32(memoryview(chunk)[:size], crc)
+
+
+def _import(file: "Any") -> "Any":
+    """By its path, `import` would look the file up four more times, for 1 to 3 ms each."""
+    import vfs
+
+    file.seek(0)
+    vfs.mount(_Folder(file), _MOUNT)
+    if _SMALL_HEAP:
+        gc.collect()
+    try:
+        return __import__(_MODULE)
+    finally:
+        vfs.umount(_MOUNT)
+        sys.modules.pop(_MODULE, None)
+        if _SMALL_HEAP:
+            gc.collect()
+
+
+class _Folder:
+    """A file system of one open file."""
+
+    def __init__(self, file: "Any") -> None:
+        self.file = file
+
+    def mount(self, *options: object) -> None:
+        pass
+
+    umount = mount
+
+    def stat(self, path: str) -> "tuple[int, ...]":
+        if not path.endswith(".mpy"):
+            raise OSError
+        return (0,) * 10
+
+    def open(self, path: str, mode: str) -> "Any":
+        return self.file

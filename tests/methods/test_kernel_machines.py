@@ -8,7 +8,6 @@ from scipy.stats import multivariate_normal
 from sklearn.svm import SVR
 
 from benchmarks.papers import paper1, runs
-from truecurve.fitting.papers.interior import solve_svr
 from truecurve.fitting.papers.machines import EpsilonInsensitive, LeastSquares
 from truecurve.simulation.bridge import bridge_table
 
@@ -33,33 +32,33 @@ def bordered_solution(kernel, y, weights, c):
 
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("criterion", BLOCKS)
-def test_lssvm_cross_validation_equals_refitting(criterion, weighted):
+@pytest.mark.parametrize("many_c", [False, True])
+def test_lssvm_cross_validation_equals_refitting(many_c, criterion, weighted):
     (kernel, y, weights), blocks = problem(0, weighted), BLOCKS[criterion]
     expected = np.empty_like(y)
     for block, j in np.ndindex(blocks.max() + 1, 2):
         kept = blocks != block
         alpha, bias = bordered_solution(kernel[kept][:, kept], y[kept, j], weights[kept, j], 300)
         expected[~kept, j] = y[~kept, j] - kernel[~kept][:, kept] @ alpha - bias
-    machine = LeastSquares(kernel, y, weights)
-    assert machine.held_out_residuals(300, blocks) == pytest.approx(expected, abs=1e-9)
+    machine = LeastSquares(kernel, y, weights, many_c)
+    assert machine.assess(300, blocks).residuals == pytest.approx(expected, abs=1e-9)
     alpha, bias = bordered_solution(kernel, y[:, 1], weights[:, 1], 300)
     assert machine.solve(300).alpha[:, 1] == pytest.approx(alpha, abs=1e-7)
-    assert machine.alpha(300)[:, 1] == pytest.approx(alpha, abs=1e-7)
+    assert machine.assess(300, blocks).alpha[:, 1] == pytest.approx(alpha, abs=1e-7)
     assert machine.solve(300).bias[1] == pytest.approx(bias)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-def test_evidence_equals_the_gaussian_density_of_the_contrasts(weighted):
+@pytest.mark.parametrize("many_c", [False, True])
+def test_evidence_equals_the_gaussian_density_of_the_contrasts(many_c, weighted):
     kernel, y, weights = problem(1, weighted)
     contrasts, differences = null_space(np.ones((1, ROWS))), []
     for c, power in ((1, 1), (50, 0.5), (1e4, 3)):
         covariance = contrasts.T @ (kernel**power + np.diag(1 / (c * weights[:, 0] ** 2))) @ contrasts
         seen = contrasts.T @ y[:, 0]
         scale = seen @ np.linalg.solve(covariance, seen) / (ROWS - 1)
-        surprise = LeastSquares(kernel**power, y, weights).surprise(c)[0]
-        differences.append(
-            multivariate_normal(cov=scale * covariance).logpdf(seen) + (ROWS - 1) * np.log(surprise)
-        )
+        found = LeastSquares(kernel**power, y, weights, many_c).assess(c, BLOCKS["loo"]).log_evidence[0]
+        differences.append(multivariate_normal(cov=scale * covariance).logpdf(seen) - found)
     assert np.ptp(differences) < 1e-7
 
 
@@ -67,12 +66,12 @@ def test_evidence_equals_the_gaussian_density_of_the_contrasts(weighted):
 def test_the_interior_point_method_agrees_with_libsvm_left_to_finish(seed):
     kernel, y, weights = problem(seed, weighted=seed % 2)
     c, epsilon = (0.1, 3, 100)[seed % 3], (0.1, 0, 0.001, 0.03)[seed % 4]
-    y, weights = y[:, 0].copy(), weights[:, 0].copy()
-    truth = SVR(kernel="precomputed", C=c, epsilon=epsilon, tol=1e-9).fit(kernel, y, weights)
-    alpha, bias, converged = solve_svr(kernel, y, c * weights, epsilon)
+    truth = SVR(kernel="precomputed", C=c, epsilon=epsilon, tol=1e-9)
+    truth.fit(kernel, y[:, 1].copy(), weights[:, 1].copy())
+    alpha, bias, converged = EpsilonInsensitive(kernel, y, weights, np.full(2, epsilon)).solve(c)
     assert converged
-    assert kernel @ alpha + bias == pytest.approx(truth.predict(kernel), abs=1e-4)
-    assert np.flatnonzero(alpha).tolist() == truth.support_.tolist()
+    assert (kernel @ alpha + bias)[:, 1] == pytest.approx(truth.predict(kernel), abs=1e-4)
+    assert np.flatnonzero(alpha[:, 1]).tolist() == truth.support_.tolist()
 
 
 def test_svr_keeps_a_precise_table_within_its_tube_at_a_large_c():
@@ -82,13 +81,12 @@ def test_svr_keeps_a_precise_table_within_its_tube_at_a_large_c():
     assert np.abs(kernel @ dual.alpha + dual.bias - y).max() == pytest.approx(1e-4, rel=0.02)
 
 
-def test_svr_cross_validation_equals_refitting():
-    (kernel, y, weights), kept = problem(3, False), BLOCKS["kfold"] != 2
-    residuals = EpsilonInsensitive(kernel, y, weights, np.full(2, 0.01)).held_out_residuals(
-        10, BLOCKS["kfold"]
-    )
+@pytest.mark.parametrize("fold", [0, 4])  # folds differ in size
+def test_svr_cross_validation_equals_refitting(fold):
+    (kernel, y, weights), kept = problem(3, False), BLOCKS["kfold"] != fold
+    residuals = EpsilonInsensitive(kernel, y, weights, np.full(2, 0.01)).assess(10, BLOCKS["kfold"]).residuals
     truth = SVR(kernel="precomputed", C=10, epsilon=0.01, tol=1e-9).fit(kernel[kept][:, kept], y[kept, 1])
-    assert residuals[~kept, 1] == pytest.approx(y[~kept, 1] - truth.predict(kernel[~kept][:, kept]), abs=3e-3)
+    assert residuals[~kept, 1] == pytest.approx(y[~kept, 1] - truth.predict(kernel[~kept][:, kept]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("p", "expected"), [(2, [0.153, 0.155]), (10, [1.025, 1.370])])

@@ -11,7 +11,7 @@ from rich.table import Table as TextTable
 import truecurve
 from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.papers.settings import KernelSettings
-from truecurve.fitting.papers.tuning import Tuner
+from truecurve.fitting.papers.tuner import Tuner
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Predictor
@@ -38,8 +38,7 @@ def in_float(settings: KernelSettings) -> Method:
 
     def method(data: Dataset) -> Run:
         tuner = tuner_for(data, settings)
-        winner = tuner.search()[0]
-        curve = tuner.curve(winner.c, winner.gamma)[0]
+        curve = tuner.curve(tuner.search()[0])[0]
         return Run(curve, len(curve.centres))
 
     return method

@@ -12,19 +12,14 @@ from truecurve.fitting.options import FitOptions, Progress
 from truecurve.fitting.papers import vote
 from truecurve.fitting.papers.settings import VoteSettings
 from truecurve.fitting.papers.support import support_rows
+from truecurve.fitting.papers.tuning import TUNING
 from truecurve.fitting.result import Fit
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.labels import Labelled
 
-MAX_ROWS, MAX_SUPPORT = (
-    10_000,
-    2_000,
-)  # KFCM's memory grows with the first squared, time with the second cubed
+MAX_ROWS = 10_000  # KFCM's memory grows with their square
+MAX_SUPPORT = 2_000  # time grows with their cube
 UNIT = 1 / (2 * DATA_EDGE)  # makes each axis span 1, as the paper scales its inputs
-_PROBES, _NEIGHBOURS = 10_000, 60  # enough of a row's neighbours to reach those of other classes
-_TYPICAL_LEAD = 2.5  # in the scores' units: odds of about 12 to 1
-_RIDGE = 1e-4  # keeps the weights within what 16 bits resolve
-_STEPS = 150
 
 
 def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Progress) -> Fit:
@@ -60,7 +55,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     progress("Turning the vote into scores")
     fold_curves = [curve(rows, support_among(rows)) for rows, _ in table.folds]
     kept = (
-        f"KFCM at beta {settings.beta:g}, rho {settings.rho:g}" if settings.reduce == "kfcm" else "all rows"
+        "all rows" if settings.reduce == "none" else f"KFCM at beta {settings.beta:g}, rho {settings.rho:g}"
     )
     method = f"one-against-one LS-SVM on {kept}; C {penalty:.4g}, sigma^2 {width:.4g} by {settings.search}"
     return validated_classifier(
@@ -71,8 +66,8 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
 def _probes(points: Floats, rng: np.random.Generator) -> Floats:
     """Rows, and points around them that reach toward and away from their neighbours."""
     parents = rng.permutation(points)[:MAX_SUPPORT]
-    by_distance = np.argsort(squared_distances(parents, parents), axis=1)[:, :_NEIGHBOURS]
-    starts = rng.integers(len(parents), size=min(_PROBES, 40 * len(parents)))
+    by_distance = np.argsort(squared_distances(parents, parents), axis=1)[:, : TUNING.neighbours]
+    starts = rng.integers(len(parents), size=min(TUNING.vote_probes, 40 * len(parents)))
     ends = by_distance[starts, rng.integers(by_distance.shape[1], size=len(starts))]
     blend = rng.uniform(-0.8, 1, (len(starts), points.shape[1]))
     blend[::2] = blend[::2, :1]  # along the line between the two, or anywhere in their box
@@ -86,22 +81,23 @@ def as_scores(machines: vote.Vote, axes: Axes, points: Floats, seed: int) -> Cur
     # Soft targets say where each boundary lies between the probes, which the winners alone would not.
     leads = machines.leads(kernel)
     typical = np.median(np.abs(leads.max(axis=0))) or 1.0
-    targets, classes = softmax(_TYPICAL_LEAD * leads / typical, axis=0).astype(np.float32), len(leads)
+    targets, classes = softmax(TUNING.typical_lead * leads / typical, axis=0).astype(np.float32), len(leads)
 
     # Neighbouring kernels are nearly alike, so descend along their principal directions.
     means = kernel.mean(axis=0)
     kernel -= means
     energies, directions = np.linalg.eigh(kernel.T @ kernel)
-    useful = energies > _RIDGE
+    ridge = TUNING.score_ridge
+    useful = energies > ridge
     energies, directions = np.r_[len(probes), energies[useful]], directions[:, useful]
     features = np.vstack([np.ones(len(probes)), directions.T @ kernel.T]).astype(np.float32)
 
     def cost(flat: Floats) -> tuple[float, Floats]:
         loss, by_scores = cross_entropy(flat.reshape(classes, -1).astype(np.float32) @ features, targets)
-        return loss + _RIDGE * float(flat @ flat) / 2, (by_scores @ features.T).ravel() + _RIDGE * flat
+        return loss + ridge * float(flat @ flat) / 2, (by_scores @ features.T).ravel() + ridge * flat
 
-    units = np.tile((energies / 1000 + _RIDGE) ** -0.5, classes)
-    found = descend(cost, units, _STEPS).reshape(classes, -1).T
+    units = np.tile((energies / 1000 + ridge) ** -0.5, classes)
+    found = descend(cost, units, TUNING.score_steps).reshape(classes, -1).T
     weights, count = directions @ found[1:], points.shape[1]
     sharpness = np.full(len(weights), 1 / machines.width)
     trend = found[:1] - means @ weights

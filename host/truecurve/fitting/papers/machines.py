@@ -1,8 +1,8 @@
 """LS-SVM and epsilon-SVR on a given kernel matrix, behind one interface. `weights` multiply errors."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,10 @@ from truecurve.dataset import Floats, Ints
 from truecurve.fitting.papers.interior import solve_svr
 from truecurve.numerics.gp import Posterior, Spectrum
 
-_SVR_STEPS_A_ROW = 10
-_FINEST_SVR_TOLERANCE = 1e-5  # libsvm keeps the kernel in 32-bit floats
+_EXACT, _TO_RANK = 1e-15, 1e-9  # the first tells support vectors from the rest
 
 
-@dataclass(frozen=True, eq=False)
-class Dual:
+class Dual(NamedTuple):
     """The prediction is kernel @ alpha + bias."""
 
     alpha: Floats
@@ -23,28 +21,35 @@ class Dual:
     converged: bool = True
 
 
+class Assessment(NamedTuple):
+    residuals: Floats  # y less its prediction by a model that saw no row with the same number in `blocks`
+    alpha: Floats
+    log_evidence: Floats | None = None  # for each output
+
+
 @dataclass(frozen=True, eq=False)
 class LeastSquares:
-    """A search reads every C from the kernel's spectrum. The winner is solved as a posterior."""
-
     kernel: Floats
     y: Floats
     weights: Floats
+    many_c: bool = False  # the kernel's spectrum then serves them all, for the price of about five solves
 
     def solve(self, c: float) -> Dual:
-        parts = [Posterior(self.kernel, y, 1 / (c * weights**2)) for y, weights in self._parts()]
+        parts = self._posteriors(c)
         return Dual(np.hstack([part.alpha for part in parts]), np.hstack([part.bias for part in parts]))
 
-    def alpha(self, c: float) -> Floats:
-        return np.hstack([part.alpha(1 / c) for part in self._spectra])
+    def assess(self, c: float, blocks: Ints) -> Assessment:
+        if self.many_c:
+            parts = [
+                (part.held_out_residuals(1 / c, blocks), part.alpha(1 / c), part.log_evidence(1 / c))
+                for part in self._spectra
+            ]
+        else:
+            parts = [(p.held_out_residuals(blocks), p.alpha, p.log_evidence()) for p in self._posteriors(c)]
+        return Assessment(*map(np.hstack, zip(*parts, strict=True)))
 
-    def held_out_residuals(self, c: float, blocks: Ints) -> Floats:
-        """y less its prediction by a model that saw no row with the same number in `blocks`."""
-        return np.hstack([part.held_out_residuals(1 / c, blocks) for part in self._spectra])
-
-    def surprise(self, c: float) -> Floats:
-        """For each output, the evidence as a figure like an RMS error: lower is better."""
-        return np.exp(-np.hstack([part.log_evidence(1 / c) for part in self._spectra]) / (len(self.y) - 1))
+    def _posteriors(self, c: float) -> list[Posterior]:
+        return [Posterior(self.kernel, y, 1 / (c * weights**2)) for y, weights in self._parts()]
 
     @cached_property
     def _spectra(self) -> list[Spectrum]:
@@ -58,52 +63,34 @@ class LeastSquares:
 
 @dataclass(frozen=True, eq=False)
 class EpsilonInsensitive:
-    """libsvm's steps are bounded, so a large C can't take minutes. An interior-point method takes over."""
-
     kernel: Floats
     y: Floats
     weights: Floats
     epsilons: Floats  # one for each output
 
     def solve(self, c: float) -> Dual:
-        return self._solve(c, np.arange(len(self.y)))
+        alpha, bias, converged = self._solve(c, [np.arange(len(self.y))], _EXACT)
+        return Dual(alpha[0], bias[0], converged)
 
-    def alpha(self, c: float) -> Floats:
-        return self.solve(c).alpha
+    def assess(self, c: float, blocks: Ints) -> Assessment:
+        """The folds' mean stands for the whole table's alpha."""
+        folds, own = np.unique(blocks, return_inverse=True)
+        alpha, bias, _ = self._solve(c, [np.flatnonzero(blocks != fold) for fold in folds], _TO_RANK)
+        predicted = (self.kernel @ alpha + bias[:, None])[own, np.arange(len(own))]
+        return Assessment(self.y - predicted, alpha.mean(axis=0))
 
-    def held_out_residuals(self, c: float, blocks: Ints) -> Floats:
-        residuals = self.y.copy()
-        for block in np.unique(blocks):
-            held = blocks == block
-            dual = self._solve(c, np.flatnonzero(~held))
-            residuals[held] -= self.kernel[held] @ dual.alpha + dual.bias
-        return residuals
-
-    def _solve(self, c: float, rows: Ints) -> Dual:
-        from sklearn import config_context
-        from sklearn.exceptions import ConvergenceWarning
-        from sklearn.svm import SVR
-
-        kernel = self.kernel[np.ix_(rows, rows)]
-        alpha, bias, converged = np.zeros_like(self.y), np.zeros(self.y.shape[1]), True
-        with (
-            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-            config_context(assume_finite=True, skip_parameter_validation=True),
-        ):
-            for j, epsilon in enumerate(self.epsilons):
-                solver = SVR(
-                    kernel="precomputed",
-                    C=c,
-                    epsilon=epsilon,
-                    tol=np.clip(epsilon / 10, _FINEST_SVR_TOLERANCE, 1e-3),
-                    max_iter=_SVR_STEPS_A_ROW * len(rows),
-                ).fit(kernel, self.y[rows, j], self.weights[rows, j])
-                if solver.fit_status_:
-                    limits = c * self.weights[rows, j]
-                    alpha[rows, j], bias[j], finished = solve_svr(kernel, self.y[rows, j], limits, epsilon)
-                    converged &= finished
-                else:
-                    alpha[rows[solver.support_], j], bias[j] = solver.dual_coef_[0], solver.intercept_[0]
+    def _solve(self, c: float, subsets: list[Ints], precision: float) -> Dual:
+        """With a first axis for the subsets. Short ones repeat rows, whose copies share one limit."""
+        rows = np.array([np.resize(subset, max(map(len, subsets))) for subset in subsets])
+        copies = np.array([np.bincount(own)[own] for own in rows])
+        kernels = np.array([self.kernel[own][:, own] for own in rows])
+        alpha, bias = np.zeros((len(rows), *self.y.shape)), np.zeros((len(rows), self.y.shape[1]))
+        converged = True
+        for j, epsilon in enumerate(self.epsilons):
+            limits = c * self.weights[rows, j] / copies
+            found, bias[:, [j]], finished = solve_svr(kernels, self.y[rows, j], limits, epsilon, precision)
+            alpha[:, :, j] = [np.bincount(*pair, len(self.y)) for pair in zip(rows, found, strict=True)]
+            converged &= finished
         return Dual(alpha, bias, converged)
 
 

@@ -6,29 +6,32 @@ import numpy as np
 
 from truecurve.curve import Curve
 from truecurve.dataset import Floats
+from truecurve.fitting.papers.tuning import TUNING
 from truecurve.fitting.regression.structures import Centres
-from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.centres import Layout
 
-_NEAR_ENOUGH = 0.2  # of the dense model's own error, which it then raises by 2%
 
+def shrink(dense: Curve, probes: Rows, errors: Floats, most: int, seed: int, like: Curve | None) -> Curve:
+    """The smallest curve that is near enough to `dense` at its `probes`, with `most` centres if none is.
 
-def shrink(dense: Curve, probes: Rows, errors: Floats, most: int, seed: int) -> tuple[Curve, Floats]:
-    """The smallest curve near enough to `dense` at its `probes`, with `most` centres if none is.
-
-    Also returns the RMS gap between the two. That and `errors`, the dense model's, are in spans.
+    `errors` are the dense model's, in spans. A fold moves the centres of a curve `like` its own instead.
     """
-    aim = np.hypot(_NEAR_ENOUGH * errors, TUNING.centres_floor) * probes.span
-    start = Layout(dense.metric, dense.centres[:0], np.empty(0))
-    structure = Centres(
-        Transform(), dense.axes, 1, TUNING.rounding_ridge, count=0, start=start, noise=aim, seed=seed
-    )
+    aim = np.hypot(TUNING.near_enough * errors, TUNING.centres_floor) * probes.span
+
+    def grown(start: Curve, count: int) -> Curve:
+        layout, ridge = Layout(start.metric, start.centres, start.sharpness), TUNING.rounding_ridge
+        structure = Centres(
+            Transform(), dense.axes, 1, ridge, count=count, start=layout, noise=aim, seed=seed
+        )
+        return structure.fit_rows(probes)
+
+    if like is not None and len(like.centres):
+        return grown(like, len(like.centres))
+    curve, count = replace(dense, centres=dense.centres[:0], sharpness=np.empty(0)), 0
     while True:
-        structure = replace(structure, count=min(max(structure.count * 3 // 2, structure.count + 4), most))
-        curve = structure.fit_rows(probes)
-        structure = replace(structure, start=Layout(curve.metric, curve.centres, curve.sharpness))
-        if structure.count == most or (probes.rms(curve(probes.x)) <= aim).all():
-            curve = structure.fit_rows(probes)  # the centres settle further, now that no more will join
-            return curve, probes.rms(curve(probes.x)) / probes.span
+        count = min(max(count * 3 // 2, count + 4), most)
+        curve = grown(curve, count)
+        if count == most or (probes.rms(curve(probes.x)) <= aim).all():
+            return grown(curve, count)  # the centres settle further, now that no more will join

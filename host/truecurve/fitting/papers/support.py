@@ -6,10 +6,10 @@ import numpy as np
 
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.papers.settings import VoteSettings
+from truecurve.fitting.papers.tuning import TUNING
 from truecurve.numerics import kfcm
 
 _SHARPNESS = 1 / 200  # the paper's kernel for clustering, on inputs that span 1
-_FEWEST = 5  # clusters of a class, so that a rare one isn't lost
 
 
 def support_rows(points: Floats, labels: Ints, settings: VoteSettings, seed: int) -> Ints:
@@ -25,7 +25,7 @@ def representatives(points: Floats, labels: Ints, beta: float, rng: np.random.Ge
     kept = []
     for label in np.unique(labels):
         rows = np.flatnonzero(labels == label)
-        clusters = max(math.ceil(beta * len(rows)), _FEWEST)
+        clusters = max(math.ceil(beta * len(rows)), TUNING.fewest_clusters)
         kept.append(rows[kfcm.representatives(points[rows], clusters, _SHARPNESS, rng)])
     return np.concatenate(kept)
 

@@ -1,147 +1,34 @@
-"""Searches C and gamma for one set of rows, scoring each pair as its model will be deployed."""
+"""The tuned numbers of the papers' methods, each with its reason. The papers' own are where they are used."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-
-import numpy as np
-
-from truecurve.curve import DATA_EDGE, Axes, Curve, squared_distances, terms_up_to
-from truecurve.dataset import Floats, Ints
-from truecurve.fitting.papers.machines import EpsilonInsensitive, LeastSquares, Machine
-from truecurve.fitting.papers.search import minimise
-from truecurve.fitting.papers.settings import KernelSettings
-from truecurve.fitting.validation.folds import deal
-from truecurve.fitting.validation.points import equal_rows
-from truecurve.fitting.validation.rows import Rows
-from truecurve.numerics import kfcm
-
-# About the RMS error of a kernel value on the device. An output's is this times the norm of its weights.
-KERNEL_NOISE = 3e-6
-_C_RANGES = {"lssvm": (1e-1, 1e11), "svr": (2.0**-10, 2.0**20)}  # a precise table calls for a very large C
-_GAMMA_RANGE = 2.0**-10, 2.0**10
-_FOLDS = {"lssvm": 10, "svr": 5}  # SVR has no closed form, so each fold is a fit
-_EVALUATIONS = {"lssvm": 200, "svr": 100}
-_FINEST = 1e-7  # of an output's span: errors below this tie
-_JITTER = 1e-10  # about the square of a kernel value's rounding
-_PILOT, _PILOT_ROWS = KernelSettings(criterion="loo", evaluations=72), 300  # enough to measure the noise
-_LEAST_EPSILON = 1e-5  # libsvm resolves no narrower tube
 
 
-@dataclass(frozen=True, eq=False)
-class Trial:
-    c: float
-    gamma: float
-    cost: float
-    errors: Floats  # each output's cross-validated RMS error in floating point, in spans
-    rounding: Floats  # the RMS error that the device would add if it ran this expansion
+@dataclass(frozen=True)
+class Tuning:
+    # The search
+    kernel_noise: float = 3e-6  # the RMS error of a kernel value on the device
+    finest: float = 1e-7  # of an output's span: errors below this tie
+    pilot_rows: int = 300  # enough to measure the noise, which sets epsilon
+    least_epsilon: float = 1e-5  # of the span: about what the device resolves
+    retuning_rows: int = 150  # up to here, a fold's held-out rows could have swayed C and gamma
+
+    # The reduction
+    finalists: int = 3  # the dense winner can be too rough to reduce: 1 in 40 does twice as well with another
+    probes: int = 1000  # several for each unknown of 32 centres
+    near_enough: float = 0.2  # of the dense model's own error, which it then raises by 2%
+    centres_floor: float = 1e-5  # of the span: no centres are spent on errors below this
+    rounding_ridge: float = 1e-10  # about the square of a kernel value's rounding
+    notable_loss: float = 1.5  # more than the folds' own scatter
+    unusable_rounding: float = 0.01  # of an output's span
+    worst_to_rms: float = 5  # rounding within this many RMS errors is lost among the model's own worst
+
+    # A classifier
+    fewest_clusters: int = 5  # of a class, so that a rare one isn't lost
+    vote_probes: int = 4000  # to which its scores are fitted: more follow the vote no better
+    neighbours: int = 60  # enough of a row's to reach those of other classes
+    typical_lead: float = 2.5  # in the scores' units: odds of about 12 to 1
+    score_ridge: float = 1e-4  # keeps the weights within what 16 bits resolve
+    score_steps: int = 100
 
 
-def combined(figures: Floats) -> float:
-    """One figure for all outputs. With a geometric mean, a noisy output doesn't outvote a quiet one."""
-    return float(np.exp(np.log(figures).mean()))
-
-
-class Tuner:
-    """`corners` are points whose held-out errors don't count. With `centres`, KFCM picks that many rows."""
-
-    def __init__(
-        self, rows: Rows, axes: Axes, corners: Ints, settings: KernelSettings, centres: int | None, seed: int
-    ) -> None:
-        self.rows, self._axes, self._corners, self._settings, self._seed = rows, axes, corners, settings, seed
-        self._metric = np.eye(axes.matrix.shape[1]) / (2 * DATA_EDGE)
-        self._z = axes(rows.x) @ self._metric
-        self._distances = squared_distances(self._z, self._z)
-        self._mean, self._span = rows.y.mean(axis=0), np.where(np.ptp(rows.y, 0) > 0, np.ptp(rows.y, 0), 1)
-        self._y = (rows.y - self._mean) / self._span
-        self._weights = rows.weights / np.sqrt((rows.weights**2).mean(axis=0))
-        self._support = np.arange(len(rows))
-        if centres is not None and centres < len(rows):
-            sharpness = 1 / (2 * self._z.var(axis=0).sum())
-            self._support = kfcm.representatives(self._z, centres, sharpness, np.random.default_rng(seed))
-        self._at_width = lru_cache(maxsize=1)(self._machine)
-
-    def search(self, progress: Callable[[int], None] = lambda _: None) -> list[Trial]:
-        """Every pair that was tried, the winner first."""
-        settings, trials = self._settings, list[Trial]()
-
-        def cost(point: Floats) -> float:
-            progress(len(trials) + 1)
-            trials.append(self.trial(settings.c or 10 ** point[0], settings.gamma or 10 ** point[1]))
-            return trials[-1].cost
-
-        c_range = (settings.c, settings.c) if settings.c else _C_RANGES[settings.method]
-        gamma_range = (settings.gamma, settings.gamma) if settings.gamma else _GAMMA_RANGE
-        low, high = np.log10([c_range, gamma_range]).T
-        budget = settings.evaluations or _EVALUATIONS[settings.method]
-        minimise(cost, low, high, settings.search, budget, self._seed)
-        return sorted(trials, key=lambda trial: (trial.cost, trial.c))
-
-    def trial(self, c: float, gamma: float) -> Trial:
-        machine, to_weights = self._at_width(gamma)
-        residuals = (machine.held_out_residuals(c, self.blocks) * self._weights)[self._scored]
-        errors = np.hypot(np.sqrt((residuals**2).mean(axis=0)), _FINEST)
-        rounding = KERNEL_NOISE * np.linalg.norm(to_weights(machine.alpha(c)), axis=0)
-        figures = errors
-        if self._settings.criterion == "evidence" and isinstance(machine, LeastSquares):
-            figures = np.hypot(machine.surprise(c), _FINEST)
-        # The automatic reduction solves for small weights of its own, so these never reach the device.
-        if self._settings.reduce != "auto":
-            figures = figures * np.hypot(1, rounding / errors)
-        return Trial(c, gamma, combined(figures), errors, rounding)
-
-    def curve(self, c: float, gamma: float) -> tuple[Curve, bool]:
-        """The model of all these rows, and whether its solver converged."""
-        machine, to_weights = self._at_width(gamma)
-        dual = machine.solve(c)
-        weights = to_weights(dual.alpha) * self._span
-        used = weights.any(axis=1)
-        # The plane starts flat. The quantiser tilts it to make up for rounding.
-        terms = terms_up_to(1, len(self._metric))
-        trend = np.pad([self._mean + dual.bias * self._span], ((0, len(terms)), (0, 0)))
-        centres, sharpness = self._z[self._support[used]], np.full(used.sum(), gamma)
-        return Curve(
-            self._axes, terms, trend, self._metric, centres, sharpness, weights[used]
-        ), dual.converged
-
-    @cached_property
-    def blocks(self) -> Ints:
-        """Rows with equal numbers are held out together. If all are in one group, it has to be split."""
-        points = self.rows.points if np.ptp(self.rows.points) else equal_rows(self.rows.x)
-        if self._settings.criterion != "kfold":
-            return points
-        return deal(
-            points, self.rows.y[:, 0], _FOLDS[self._settings.method], np.random.default_rng(self._seed)
-        )
-
-    @cached_property
-    def epsilons(self) -> Floats:
-        """If none is given, half the residual of a quickly tuned LS-SVM, where the loss is strictest."""
-        if self._settings.epsilon is not None:
-            return np.full(self._y.shape[1], self._settings.epsilon)
-        sample = self.rows.sample(_PILOT_ROWS, self._seed)
-        pilot = Tuner(sample, self._axes, self._corners, _PILOT, None, self._seed)
-        winner = pilot.search()[0]
-        residuals = sample.rms(pilot.curve(winner.c, winner.gamma)[0](sample.x))
-        strictest = sample.weights.max(axis=0)
-        return np.maximum(0.5 * residuals / strictest / self._span, _LEAST_EPSILON)
-
-    @cached_property
-    def _scored(self) -> Ints:
-        return np.flatnonzero(~np.isin(self.rows.points, self._corners))
-
-    def _machine(self, gamma: float) -> tuple[Machine, Callable[[Floats], Floats]]:
-        """The machine at one width, and the map from its alpha to the weights of the centres."""
-        kernel = np.exp(np.maximum(-gamma * self._distances[self._support], -60))
-        if len(self._support) == len(self.rows):
-            return self._on(kernel), lambda alpha: alpha
-        # Nystrom's kernel confines the machine to the span of the centres, while it still fits every row.
-        values, vectors = np.linalg.eigh(kernel[:, self._support])
-        inverse_root = vectors / np.sqrt(np.maximum(values, 0) + _JITTER)
-        features = kernel.T @ inverse_root
-        return self._on(features @ features.T), lambda alpha: inverse_root @ (features.T @ alpha)
-
-    def _on(self, kernel: Floats) -> Machine:
-        if self._settings.method == "svr":
-            return EpsilonInsensitive(kernel, self._y, self._weights, self.epsilons)
-        return LeastSquares(kernel, self._y, self._weights)
+TUNING = Tuning()

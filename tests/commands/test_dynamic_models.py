@@ -37,7 +37,7 @@ def test_the_banded_free_run_and_its_gradient_match_a_plain_loop():
     curve = replace(curve, weights=rng.normal(0, 0.3, curve.weights.shape))
 
     x, looped = series.x.copy(), []
-    for t, age in enumerate(series.ages):
+    for t, age in enumerate(np.r_[:48, :38]):
         for lag in range(min(age, 2)):
             x[t, 4 + 2 * lag : 6 + 2 * lag] = looped[t - 1 - lag]
         looped.append(curve(x[[t]])[0])
@@ -47,9 +47,7 @@ def test_the_banded_free_run_and_its_gradient_match_a_plain_loop():
 
     def trial(values):
         prior = unknowns, np.ones(len(unknowns))
-        return narx._Point(
-            narx._with_unknowns(curve, values), series, narx.Aim(0.7, 1), prior, np.array(looped)
-        )
+        return narx._Point(narx._with_unknowns(curve, values), series, True, prior, np.array(looped))
 
     numeric = approx_fprime(unknowns, lambda values: trial(values).cost, 1e-7)
     np.testing.assert_allclose(2 * trial(unknowns).quadratic()[1], numeric, rtol=2e-3, atol=0.02)

@@ -13,11 +13,10 @@ from truecurve import Dataset, fit, load
 from truecurve.cli import main
 from truecurve.errors import FitError
 from truecurve.fitting.dynamic.blocks import Blocks
-from truecurve.fitting.dynamic.finish import bare_model
 from truecurve.fitting.dynamic.replay import follow
-from truecurve.fitting.dynamic.search import Validated, preferred
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Structure
+from truecurve.fitting.dynamic.validation import Validation
 from truecurve_formats.status import OUTSIDE, WARMING
 
 
@@ -48,15 +47,27 @@ def test_a_static_curve_goes_before_or_after_the_filters(sensor, right, wrong):
     errors = []
     for blocks in (right, wrong):
         trained = Structure(blocks).fit(record, 0)
-        values = follow(bare_model(data, trained, 0), record, free_run=True)
+        values = follow(trained.bare_model(data), record, free_run=True)
         assert np.nanmax(np.abs(values - trained.curve(trained.series.x))) < 1e-3
         errors.append(np.std((values - data.y)[record.ages > 30]))
     assert errors[0] < min(0.5 * errors[1], 0.006)
 
 
-def test_the_plainer_model_wins_a_near_tie():
-    candidates = [Validated(None, None, None, score) for score in (1.0, 0.98, 0.9, 0.89)]
-    assert preferred(candidates).score == 0.9
+@pytest.mark.parametrize(
+    ("errors", "winner"),
+    [
+        (
+            [(1, 1, 1), (0.98, 0.98, 0.98), (0.9, 0.9, 0.9), (0.89, 0.89, 0.89)],
+            2,
+        ),  # near ties go to the plainer
+        ([(1, 1, 1.1), (2.5, 0.3, 0.5)], 1),  # one bad stretch doesn't decide
+        ([(1, 1, 2), (None, None, 3)], 0),  # a hopeless rival is fitted only once
+    ],
+)
+def test_the_choice_among_structures(errors, winner, monkeypatch):
+    validation = Validation(slow_thermistor(np.random.default_rng(0), 300), 3, False, 0)
+    monkeypatch.setattr(validation, "_error", lambda structure, stretch: float(errors[structure][stretch]))
+    assert validation.preferred(list(range(len(errors)))) == winner
 
 
 def test_fit_finds_the_time_constant_and_says_what_it_costs(tmp_path, monkeypatch):

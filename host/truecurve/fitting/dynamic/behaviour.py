@@ -7,17 +7,15 @@ from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Trained
 from truecurve.fitting.dynamic.tuning import TUNING
-from truecurve.model import Model
 from truecurve.provenance import Response, figures
 from truecurve_formats.status import NEVER_SETTLES
 
 _PASSES = 3  # through the record's inputs, there and back and there again, so that a drift adds up
 _NUDGE = 1e-4  # of a column's span, for a derivative
-_MOST_ROWS = 2000
 _FREQUENCIES = np.geomspace(1e-7, np.pi, 400)  # radians a reading
 
 
-def runs_away(trained: Trained, model: Model, record: Record) -> bool:
+def runs_away(trained: Trained, data: Dataset, record: Record) -> bool:
     """Within the table it must stay near the outputs' range. Beyond it, the curve is its best plane."""
     if not trained.memory.output_lags:
         return False
@@ -25,26 +23,22 @@ def runs_away(trained: Trained, model: Model, record: Record) -> bool:
         return True
     rows = _longest_recording(record)[: TUNING.most_settling]
     rows = np.concatenate([rows[:: (-1) ** turn] for turn in range(_PASSES)])
-    values = model.evaluate(record.x[rows], record.y[rows], free_run=True)[0]
+    values = trained.bare_model(data).evaluate(record.x[rows], record.y[rows], free_run=True)[0]
     low, high = record.y.min(axis=0), record.y.max(axis=0)
     margin = high - low + 1e-5 * np.abs(high) + 1e-5
     return bool(((values < low - margin) | (values > high + margin)).any())
 
 
-def settling(trained: Trained, model: Model, record: Record) -> int:
+def settling(trained: Trained, data: Dataset, record: Record) -> int:
     """The readings until a guessed start no longer shows, or `NEVER_SETTLES`."""
-    memory = trained.memory
-    if memory.filters:
+    if trained.memory.filters:
         return _filters_settling(trained)
-    recording, needed = _longest_recording(record), memory.depth
+    model, recording, needed = trained.bare_model(data), _longest_recording(record), trained.memory.depth
     allowed = TUNING.settled * np.ptp(record.y, axis=0) + 1e-6 * np.abs(record.y[0])
-    for start in np.linspace(0, len(recording) // 2, 4 if memory.output_lags else 0).astype(int):
-        rows = recording[start : start + TUNING.most_settling]
-        guessed, seeded = (
-            model.predict(record.x[rows]),
-            model.evaluate(record.x[rows], record.y[rows], True)[0],
-        )
-        apart = (np.abs(guessed - seeded) > allowed).any(axis=1)
+    for start in np.linspace(0, len(recording) // 2, 4 if trained.memory.output_lags else 0).astype(int):
+        run = record[recording[start : start + TUNING.most_settling]]
+        seeded = model.evaluate(run.x, run.y, free_run=True)[0]
+        apart = (np.abs(model.predict(run.x) - seeded) > allowed).any(axis=1)
         if apart[-1]:
             return NEVER_SETTLES
         needed = max(needed, int(np.flatnonzero(apart).max(initial=0)) + 1)
@@ -80,12 +74,8 @@ def responses(trained: Trained, data: Dataset) -> tuple[Response, ...]:
 
 def _frequency_response(trained: Trained, inputs: int) -> NDArray[np.complex128]:
     """Frequencies x outputs x inputs, of the model with its mean slopes."""
-    memory, slopes, outputs = (
-        trained.memory,
-        _mean_slopes(trained, through_bend=True),
-        trained.series.y.shape[1],
-    )
-    back = np.exp(-1j * _FREQUENCIES)
+    memory, slopes = trained.memory, _mean_slopes(trained, through_bend=True)
+    back, outputs = np.exp(-1j * _FREQUENCIES), slopes.shape[1]
     first_output = inputs * (1 + memory.input_lags)
     first_filter = first_output + outputs * memory.output_lags
     of_inputs = slopes[:first_output].reshape(-1, inputs, outputs)
@@ -99,15 +89,14 @@ def _frequency_response(trained: Trained, inputs: int) -> NDArray[np.complex128]
 
 def _mean_slopes(trained: Trained, through_bend: bool = False) -> Floats:
     """The curve's inputs x outputs. `through_bend` takes a filter's slope back to its input's units."""
-    x, memory = trained.series.x[:: 1 + len(trained.series) // _MOST_ROWS], trained.memory
+    x, memory = trained.probes, trained.memory
     nudges, values = _NUDGE * np.ptp(trained.ends, axis=0), trained.curve(x)
     slopes = np.array([trained.curve(x + nudge) - values for nudge in np.diag(nudges)])
     slopes /= np.where(nudges > 0, nudges, 1)[:, None, None]
     if through_bend and memory.bend:
         column = memory.bend.first
-        bending = (memory.sources(x + np.diag(nudges)[column]) - memory.sources(x))[:, [column]] / nudges[
-            column
-        ]
+        bending = memory.bend.values(x + np.diag(nudges)[column]) - memory.bend.values(x)
+        bending = bending[:, None] / nudges[column]
         first = len(nudges) - len(memory.filters)
         slopes[[at for at, item in enumerate(memory.filters, first) if item.column == column]] *= bending
     return slopes.mean(axis=1)
@@ -115,7 +104,7 @@ def _mean_slopes(trained: Trained, through_bend: bool = False) -> Floats:
 
 def _largest_pole(trained: Trained) -> float:
     """In size, of the plane that best fits the curve."""
-    x, lags = trained.series.x[:: 1 + len(trained.series) // _MOST_ROWS], trained.memory.output_lags
+    x, lags = trained.probes, trained.memory.output_lags
     t, values = trained.curve.axes(x), trained.curve(x)
     plane = np.linalg.lstsq(t - t.mean(axis=0), values - values.mean(axis=0), rcond=1e-4)[0]
     outputs = values.shape[1]

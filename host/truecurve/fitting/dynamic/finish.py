@@ -17,13 +17,12 @@ from truecurve.fitting.dynamic.replay import curve_values
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Trained
 from truecurve.integer import evaluate
-from truecurve.integer.program import Program, pack
+from truecurve.integer.program import Program
 from truecurve.model import Model
 from truecurve.provenance import Band, figures
 from truecurve_formats.fixed import band_width
 from truecurve_formats.status import NEVER_SETTLES
 
-_MOST_ROWS = 20_000  # for the share of rows that are flagged
 _MOST_UNCHECKED = 4  # columns with two levels: each doubles the band's tree
 
 
@@ -36,19 +35,16 @@ class Finished:
     notes: tuple[str, ...]
 
 
-def bare_model(data: Dataset, trained: Trained, rate: float) -> Model:
-    """The integers alone, which are enough to validate."""
-    return Model(pack(trained.quantised(rate).program, data.inputs + data.outputs, (), np.zeros(0, np.int64)))
-
-
 def finish(
     data: Dataset, record: Record, trained: Trained, free_run: Floats, budget: Budget, rate: float
 ) -> Finished:
     """`free_run` holds the validated predictions, whose errors set the band."""
-    quantised, series = trained.quantised(rate), trained.series
+    quantised, series = trained.quantised, trained.series
     assert quantised.program.history
-    readings = settling(trained, bare_model(data, trained, rate), record)
-    program = replace(quantised.program, history=quantised.program.history._replace(settling=readings))
+    readings = settling(trained, data, record)
+    program = replace(
+        quantised.program, history=quantised.program.history._replace(settling=readings, rate=rate)
+    )
 
     errors = np.abs(free_run - record.y)[trusted_rows(record, free_run, readings)]
     program = with_constant_band(program, np.quantile(errors, COVERAGE, axis=0) + quantised.rounding)
@@ -64,13 +60,11 @@ def finish(
     band = Band(
         typical=figures(half_widths),
         coverage=figures((errors <= half_widths).mean(axis=0)),
-        rows_ok=figures([np.mean(curve_values(model, series.x[:: 1 + len(series) // _MOST_ROWS])[1] == 0)])[
-            0
-        ],
+        rows_ok=figures([np.mean(curve_values(model, trained.probes)[1] == 0)])[0],
         unchecked=tuple((data.inputs + data.outputs)[levels.column].name for levels in unchecked),
     )
     notes = (
-        *_settling_notes(trained, readings),
+        *filter(None, [_settling_note(trained, readings)]),
         *(levels.note(data, "Record steps to a third level.") for levels in unchecked),
         *assembler.notes(trained.curve.axes),
     )
@@ -99,15 +93,13 @@ def _flagged_between(program: Program, levels: TwoLevels, spans: Floats) -> Prog
     )
 
 
-def _settling_notes(trained: Trained, readings: int) -> list[str]:
+def _settling_note(trained: Trained, readings: int) -> str:
     if readings == NEVER_SETTLES:
-        return [
+        return (
             "A free run never forgets its starting guess, so this model needs measured outputs to start from."
-        ]
+        )
     if trained.memory.filters:
-        return [
-            f"After a start or a gap, readings are flagged until the filters have caught up: {readings:,}."
-        ]
+        return f"After a start or a gap, readings are flagged until the filters have caught up: {readings:,}."
     if readings > trained.memory.depth:
-        return [f"With no measured outputs to start from, the first {readings} readings are flagged."]
-    return []
+        return f"With no measured outputs to start from, the first {readings} readings are flagged."
+    return ""

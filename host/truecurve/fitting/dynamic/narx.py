@@ -5,12 +5,13 @@ derivative, where the banded lower triangle A holds df[t]/dy[t-k]. The same band
 itself by Newton's method, so nothing here loops over time.
 """
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import lapack
 
-from truecurve.curve import Curve
+from truecurve.curve import Curve, squared_distances
 from truecurve.dataset import Floats
 from truecurve.fitting.dynamic.series import Series
 from truecurve.fitting.dynamic.tuning import TUNING
@@ -18,6 +19,7 @@ from truecurve.numerics.centres import Layout
 from truecurve.numerics.damped_newton import Quadratic, minimise
 
 _NEWTON_STEPS = 8
+_CONVERGED, _DIVERGED = 3e-5, 1e3  # sizes of a Newton step, in spans
 
 
 def _unknowns(curve: Curve) -> Floats:
@@ -28,128 +30,107 @@ def _unknowns(curve: Curve) -> Floats:
 
 def _with_unknowns(curve: Curve, unknowns: Floats) -> Curve:
     sizes = np.cumsum([curve.trend.size, curve.weights.size, curve.centres.size, len(curve.sharpness)])
-    trend, weights, places, sharpness, scales = np.split(unknowns, sizes)
-    curve = replace(
-        curve, trend=trend.reshape(curve.trend.shape), weights=weights.reshape(curve.weights.shape)
-    )
+    trend, weights, places, log_sharpness, log_scales = np.split(unknowns, sizes)
+    curve = replace(curve, trend=trend.reshape(curve.trend.shape))
     if not len(weights):
         return curve
-    scales = np.exp(np.clip(scales, -7, 7))
-    centres = places.reshape(curve.centres.shape) * scales
-    layout = Layout(
-        np.eye(*curve.metric.shape) * scales, centres, np.exp(np.clip(sharpness, -30, 30))
-    ).bounded()
-    return replace(curve, metric=layout.metric, centres=layout.centres, sharpness=layout.sharpness)
+    scales, sharpness = np.exp(np.clip(log_scales, -7, 7)), np.exp(np.clip(log_sharpness, -30, 30))
+    metric, centres = np.eye(*curve.metric.shape) * scales, places.reshape(curve.centres.shape) * scales
+    layout = Layout(metric, centres, sharpness).bounded()
+    return replace(curve, weights=weights.reshape(curve.weights.shape), **vars(layout))
 
 
-class _Slopes:
-    """A linear trend with centres on a diagonal metric, evaluated at rows `x`, with its derivatives."""
+class _OneStep:
+    """A linear trend with centres on a diagonal metric, at rows `x`. Rows come last, which is faster."""
 
     def __init__(self, curve: Curve, x: Floats) -> None:
         self._curve, t = curve, curve.axes(x)
-        self._basis = curve.basis(t)
-        self.values = self._basis @ np.vstack([curve.trend, curve.weights])
-        self._z, self._pull = t @ curve.metric, self._basis[:, len(curve.trend) :] * (-2 * curve.sharpness)
+        self._z = curve.metric.T @ t.T
+        bumps = np.exp(-curve.sharpness[:, None] * squared_distances(curve.centres, self._z.T))
+        self._basis = np.vstack([np.ones(len(t)), t.T, bumps])
+        self._pull = -2 * curve.sharpness[:, None] * bumps
+        self.values = self._basis.T @ np.vstack([curve.trend, curve.weights])
 
-    def in_inputs(self) -> Floats:
-        """Rows x outputs x inputs."""
+    def slopes(self, first: int) -> Floats:
+        """In the curve's inputs from `first` on: inputs x outputs x rows."""
+        curve, to_axes = self._curve, self._curve.axes.matrix[first:]
+        to_z = to_axes @ curve.metric
+        of_rows = (to_z @ self._z)[:, None] * (curve.weights.T @ self._pull)
+        of_centres = ((to_z @ curve.centres.T)[:, None] * curve.weights.T) @ self._pull
+        return of_rows - of_centres + (to_axes @ curve.trend[1:])[:, :, None]
+
+    def jacobian(self) -> Floats:
+        """Unknowns x (rows x outputs)."""
         curve = self._curve
-        pulls = self._pull[:, None] * curve.weights.T
-        in_z = pulls.sum(axis=2)[:, :, None] * self._z[:, None] - pulls @ curve.centres
-        return (in_z @ curve.metric.T + curve.trend[1:].T) @ curve.axes.matrix.T
-
-    def in_unknowns(self) -> Floats:
-        """(Rows x outputs) x unknowns."""
-        curve, (rows, outputs) = self._curve, self.values.shape
-        offsets = self._z[:, None] - curve.centres
-        pulls = self._pull[:, None] * curve.weights.T
-        parts = [
-            self._basis[:, None, :, None] * np.eye(outputs)[:, None],
-            -pulls[..., None] * (offsets * curve.metric.diagonal())[:, None],
-            pulls * (offsets**2).sum(axis=2)[:, None] / 2,
-            pulls @ offsets**2,
-        ]
-        return np.hstack([part.reshape(rows * outputs, part.size // (rows * outputs)) for part in parts])
+        offsets = (self._z - curve.centres[:, :, None])[..., None]  # centres x dimensions x rows x 1
+        moves = offsets * (self._pull[:, :, None] * curve.weights[:, None])[:, None]
+        stretches = offsets * moves
+        moves *= -curve.metric.diagonal()[:, None, None]
+        linear = self._basis[:, None, :, None] * np.eye(self.values.shape[1])[:, None]
+        parts = linear, moves, stretches.sum(axis=1) / 2, stretches.sum(axis=0)
+        return np.vstack([part.reshape(-1, self.values.size) for part in parts])
 
 
 class _FreeRun:
     """Each unbroken stretch starts from its measured lags. `values` is infinite if the run can't be found."""
 
     def __init__(self, curve: Curve, series: Series, guess: Floats) -> None:
-        outputs, lags = series.y.shape[1], series.output_lags
-        self._first = series.x.shape[1] - lags * outputs
-        self._fed = series.ages[:, None] > np.arange(lags)  # which lags of each row come from the run
-        x, values, small = series.x.copy(), guess, 1e-6 * np.ptp(series.y, axis=0)
+        (rows, outputs), lags = series.y.shape, series.output_lags
+        x, values, first = series.x.copy(), guess, series.x.shape[1] - lags * outputs
+        self._band = np.zeros((rows, outputs, (lags + 1) * outputs))
         for _ in range(_NEWTON_STEPS):
-            for lag in range(lags):
-                rows = np.flatnonzero(self._fed[:, lag])
-                x[rows, self._first + lag * outputs : self._first + (lag + 1) * outputs] = values[
-                    rows - lag - 1
-                ]
-            self.slopes = _Slopes(curve, x)
-            self._band = self._banded(self.slopes.in_inputs())
-            step = self.propagate((self.slopes.values - values).reshape(-1, 1)).reshape(values.shape)
+            for lag, fed in enumerate(series.fed_back, 1):
+                x[fed, first + (lag - 1) * outputs : first + lag * outputs] = values[fed - lag]
+            self._step = _OneStep(curve, x)
+            slopes = self._step.slopes(first).reshape(lags, outputs, outputs, rows)
+            for (lag, fed), source in itertools.product(enumerate(series.fed_back, 1), range(outputs)):
+                offset = lag * outputs - source
+                self._band[fed - lag, source, offset : offset + outputs] = -slopes[lag - 1, source, :, fed]
+            step = self._propagate((self._step.values - values).reshape(1, -1)).reshape(values.shape)
             values = self.values = values + step
-            if (np.abs(step) <= 30 * small).all():
+            largest = (np.abs(step) / series.spans).max()
+            if largest <= _CONVERGED:
                 return
-            if not (np.abs(step) <= 1e9 * small + 1e-300).all():
+            if not largest <= _DIVERGED:
                 break
         self.values = np.full_like(guess, np.inf)
 
-    def propagate(self, direct: Floats) -> Floats:
-        return lapack.dtbtrs(self._band, direct, uplo="L", diag="U")[0]
+    def jacobian(self) -> Floats:
+        return self._propagate(self._step.jacobian())
 
-    def _banded(self, slopes: Floats) -> Floats:
-        (rows, outputs, _), lags = slopes.shape, self._fed.shape[1]
-        band = np.zeros(((lags + 1) * outputs, rows, outputs))
-        for lag, source in np.ndindex(min(lags, rows), outputs):
-            effect = slopes[lag + 1 :, :, self._first + lag * outputs + source] * self._fed[lag + 1 :, [lag]]
-            offset = (lag + 1) * outputs - source
-            band[offset : offset + outputs, : rows - lag - 1, source] = -effect.T
-        return band.reshape(len(band), -1)
-
-
-@dataclass(frozen=True)
-class Aim:
-    free_run: float  # the share of the loss that is free-run error; the rest is one-step error
-    trust: float  # how many independent readings each row is worth, against the priors
+    def _propagate(self, direct: Floats) -> Floats:
+        band = self._band.reshape(-1, self._band.shape[2])
+        return lapack.dtbtrs(band.T, direct.T, uplo="L", diag="U", overwrite_b=1)[0].T
 
 
 class _Point:
     def __init__(
-        self, curve: Curve, series: Series, aim: Aim, prior: tuple[Floats, Floats], guess: Floats
+        self, curve: Curve, series: Series, free_run: bool, prior: tuple[Floats, Floats], guess: Floats
     ) -> None:
-        self.curve, self._series = curve, series
-        self._step = _Slopes(curve, series.x)
-        self.run = _FreeRun(curve, series, guess) if aim.free_run else None
-        self._precision, self._drift = prior[1], _unknowns(curve) - prior[0]
-        self.cost = float(self._precision @ self._drift**2)
-        floor = (1e-6 * np.ptp(series.y, axis=0)) ** 2 + 1e-300
-        self._weights = []
-        for share, values in (
-            (1 - aim.free_run, self._step.values),
-            (aim.free_run, self.run.values if self.run else None),
-        ):
-            if values is not None:
-                variances = ((values - series.y) ** 2).mean(axis=0) + floor
-                self.cost += share * aim.trust * len(series) * np.log(variances).sum()
-                self._weights.append(np.tile(np.sqrt(share * aim.trust / variances), len(series))[:, None])
+        self.curve, self._y, self.unknowns = curve, series.y, _unknowns(curve)
+        self._precision, self._drift = prior[1], self.unknowns - prior[0]
+        self.runs: list[_OneStep | _FreeRun] = [_OneStep(curve, series.x)]
+        if free_run:
+            self.runs.append(_FreeRun(curve, series, guess))
+        shares = np.array(TUNING.run_weights if free_run else [1.0])[:, None]
+        variances = np.array([((run.values - series.y) ** 2).mean(axis=0) for run in self.runs])
+        variances += (1e-6 * series.spans) ** 2
+        self._weights = np.sqrt(shares / variances)
+        self.cost = float(self._precision @ self._drift**2 + len(series) * (shares * np.log(variances)).sum())
 
     def quadratic(self) -> Quadratic:
-        blocks = [(self._step.in_unknowns(), self._step.values)]
-        if self.run:
-            blocks.append((self.run.propagate(self.run.slopes.in_unknowns()), self.run.values))
         normal, gradient = np.diag(self._precision), self._precision * self._drift
-        for (jacobian, values), weights in zip(blocks, self._weights, strict=True):
-            jacobian = jacobian * weights
-            normal += jacobian.T @ jacobian
-            gradient += jacobian.T @ ((values - self._series.y).ravel() * weights[:, 0])
+        for run, weights in zip(self.runs, self._weights, strict=True):
+            jacobian = run.jacobian()
+            jacobian *= np.tile(weights, len(self._y))
+            normal += jacobian @ jacobian.T
+            gradient += jacobian @ ((run.values - self._y) * weights).ravel()
         return Quadratic(normal, gradient, normal.diagonal())
 
 
-def refine(start: Curve, series: Series, aim: Aim, keep_metric: bool = False) -> Curve:
+def refine(start: Curve, series: Series, free_run: bool, keep_metric: bool = False) -> Curve:
     """Levenberg-Marquardt on the log of each output's mean squared errors, with priors around `start`."""
-    spans = np.maximum(np.ptp(series.y, axis=0), 1e-30)
+    spans = series.spans
     error = (start(series.x) - series.y).std(axis=0) + 1e-9 * spans
     spreads = [
         np.broadcast_to(TUNING.trend_spread * error if len(start.weights) else 30 * spans, start.trend.shape),
@@ -161,13 +142,12 @@ def refine(start: Curve, series: Series, aim: Aim, keep_metric: bool = False) ->
     prior = _unknowns(start), np.concatenate([spread.ravel() for spread in spreads]) ** -2.0
 
     def move(point: _Point, step: Floats) -> _Point:
-        curve = _with_unknowns(point.curve, _unknowns(point.curve) + step)
-        return _Point(curve, series, aim, prior, point.run.values if point.run else series.y)
+        curve = _with_unknowns(point.curve, point.unknowns + step)
+        return _Point(curve, series, free_run, prior, point.runs[-1].values)
 
+    least_gain = TUNING.least_gain * series.y.size
     with np.errstate(all="ignore"):  # an unstable point overflows, and is then refused for its cost
-        first = _Point(start, series, aim, prior, series.y)
+        first = _Point(start, series, free_run, prior, series.y)
         if not np.isfinite(first.cost):
             return start
-        return minimise(
-            first, _Point.quadratic, move, TUNING.steps, 1e-3, 2e-4 * aim.trust * series.y.size
-        ).curve
+        return minimise(first, _Point.quadratic, move, TUNING.steps, TUNING.damping, least_gain).curve

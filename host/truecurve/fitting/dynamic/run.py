@@ -9,9 +9,11 @@ from truecurve.errors import FitError
 from truecurve.fitting.dynamic.behaviour import responses
 from truecurve.fitting.dynamic.finish import trusted_rows
 from truecurve.fitting.dynamic.replay import follow
-from truecurve.fitting.dynamic.search import Choice, Search, rows_needed, time_folds
+from truecurve.fitting.dynamic.search import Search, rows_needed
 from truecurve.fitting.dynamic.series import Memory, Record
 from truecurve.fitting.dynamic.structures import Structure
+from truecurve.fitting.dynamic.tuning import TUNING
+from truecurve.fitting.dynamic.validation import Validation
 from truecurve.fitting.options import FitOptions, Progress
 from truecurve.fitting.result import Fit, measure, origin
 from truecurve.fitting.validation.rows import Loss
@@ -25,42 +27,49 @@ _SAME_RATE = 0.05
 
 def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Progress) -> Fit:
     options.settings("a model with lags", "lags", "rate")
-    record, rate = Record.of(data), _rate(data, options)
-    lags = None if options.given["lags"] == "auto" else Memory(*options.given["lags"])
-    search = Search(data, record, time_folds(len(record)), lags, options.budget, rate, options.seed, progress)
-    _require_rows(search)
-    choice = search.choose()
+    lags, rate = (
+        None if options.given["lags"] == "auto" else Memory(*options.given["lags"]),
+        _rate(data, options),
+    )
+    # In choosing the lags only the free run counts, since a board has no measured outputs.
+    depth = lags.depth if lags else max(map(max, TUNING.lags))
+    validation = Validation(data, depth, lags is not None, options.seed)
+    _require_rows(data, validation, lags or Memory(0, 1))
+    progress("Validating in time order")
+    chosen, finished = Search(data, validation, options.budget, rate, options.seed).choose(lags)
 
-    chosen, finished = choice.chosen, choice.finished
-    model, memory = finished.model, finished.trained.memory
-    method = chosen.structure.describe([column.name for column in data.inputs], memory)
-    answers = responses(finished.trained, data)
+    model, trained, record = finished.model, finished.trained, validation.record
+    one_step, free_run = validation.predictions(chosen)
+    method = chosen.describe([column.name for column in data.inputs], trained.memory)
+    answers = responses(trained, data)
     notes = (*(_describe(answer, rate) for answer in answers), *finished.notes)
+    # What users would otherwise write.
+    plain = [_errors(model, record, values) for values in validation.predictions(Structure(lags or Memory()))]
+    names = ["linear ARX, one step", "linear ARX, free run"] if lags else ["straight line, no memory"]
     provenance = replace(
-        origin(data, options, method, search.folds.description, *notes),
-        validated=_errors(model, record, chosen.one_step),
-        free_run=_errors(model, record, chosen.free_run),
+        origin(data, options, method, validation.description, *notes),
+        validated=_errors(model, record, one_step),
+        free_run=_errors(model, record, free_run),
         rounding=figures(finished.rounding),
-        baselines=_baselines(search, choice),
+        baselines=dict(zip(names, plain, strict=False)),
         band=finished.band,
         responses=answers,
     )
-    if test is not None:
-        if test.interval and rate and abs(test.interval * rate - 1) > _SAME_RATE:
-            raise FitError(
-                f"The test table has {1 / test.interval:.4g} rows a second, and the model {rate:.4g}."
-            )
-        tested = Record.of(test)
-        one_step, free_run = (follow(model, tested, free_run) for free_run in (False, True))
-        if np.isnan(free_run).all():
-            raise FitError("The test table has no run of rows that is longer than the lags.")
-        provenance = replace(
-            provenance,
-            tested=_errors(model, tested, one_step),
-            tested_free_run=_errors(model, tested, free_run),
-        )
-    remembered = finished.trained.series.x, _remembered_columns(data, memory)
-    return Fit(model, provenance, data, chosen.one_step, chosen.free_run, remembered=remembered)
+    remembered = trained.series.x, _remembered_columns(data, trained.memory)
+    result = Fit(model, provenance, data, one_step, free_run, remembered=remembered)
+    return result if test is None else _tested(result, test, rate)
+
+
+def _tested(result: Fit, test: Dataset, rate: float) -> Fit:
+    if test.interval and rate and abs(test.interval * rate - 1) > _SAME_RATE:
+        raise FitError(f"The test table has {1 / test.interval:.4g} rows a second, and the model {rate:.4g}.")
+    model, record = result.model, Record.of(test)
+    one_step, free_run = follow(model, record, free_run=False), follow(model, record, free_run=True)
+    if np.isnan(free_run).all():
+        raise FitError("The test table has no run of rows that is longer than the lags.")
+    return result.with_provenance(
+        tested=_errors(model, record, one_step), tested_free_run=_errors(model, record, free_run)
+    )
 
 
 def _rate(data: Dataset, options: FitOptions) -> float:
@@ -74,22 +83,20 @@ def _rate(data: Dataset, options: FitOptions) -> float:
     return rate
 
 
-def _require_rows(search: Search) -> None:
-    lags, data, record = search.lags or Memory(0, 1), search.data, search.record
-    width = len(data.inputs) * (1 + lags.input_lags) + len(data.outputs) * lags.output_lags
+def _require_rows(data: Dataset, validation: Validation, lags: Memory) -> None:
+    width, usable = lags.width(data), validation.usable
     if min(lags.output_lags, lags.input_lags) < 0 or not lags.depth:
         raise FitError("Lags can't be negative, and at least one must be above zero.")
     if width > MAX_INPUTS:
         raise FitError(f"These lags make {width} inputs in all, and the limit is {MAX_INPUTS}.")
-    usable = record.ages >= search.depth
     if usable.sum() < rows_needed(width):
         raise FitError(
             f"These lags need {rows_needed(width)} rows with a full history, and the table has "
             f"{usable.sum()}. Use fewer lags or a longer record."
         )
-    first = np.arange(search.folds.checked[0])
-    learnable = usable[first].sum() > width and np.ptp(record.x[first][usable[first]], axis=0).any()
-    if not (learnable and np.ptp(record.y[first], axis=0).any() and len(search.scored_rows)):
+    first = slice(round(TUNING.cuts[0] * len(usable)))
+    learnable = usable[first].sum() > width and np.ptp(data.x[first][usable[first]], axis=0).any()
+    if not (learnable and np.ptp(data.y[first], axis=0).any() and validation.stretches):
         raise FitError(
             "A dynamic model is validated on the later rows, by a fit to the first 55%. Both parts need "
             "unbroken runs of rows, and the inputs and outputs must change in the first."
@@ -101,20 +108,6 @@ def _errors(model: Model, record: Record, predictions: Floats) -> Errors:
     warming = model.history.settling if model.history and len(model.program.filters) else 0
     rows = trusted_rows(record, predictions, warming)
     return measure(Loss(), record.y[rows], predictions[rows])
-
-
-def _baselines(search: Search, choice: Choice) -> dict[str, Errors]:
-    """What users would otherwise write."""
-    model, record = choice.finished.model, search.record
-    if search.lags is None:
-        return {
-            "straight line, no memory": _errors(model, record, search.validate(Structure(Memory())).free_run)
-        }
-    linear = choice.considered[0]
-    return {
-        "linear ARX, one step": _errors(model, record, linear.one_step),
-        "linear ARX, free run": _errors(model, record, linear.free_run),
-    }
 
 
 def _describe(answer: Response, rate: float) -> str:
@@ -133,6 +126,6 @@ def _remembered_columns(data: Dataset, memory: Memory) -> tuple[Column, ...]:
     columns = [Column(f"{c.name}, {lag} back" if lag else c.name, c.unit) for c, lag in lagged]
     for item in memory.filters:
         source, is_bent = data.inputs[item.column], memory.bend and memory.bend.first == item.column
-        name = f"{'curve of ' if is_bent else ''}{source.name}, over {item.time_constant:.3g}"
+        name = f"{'curve of ' if is_bent else ''}{source.name}, over {1 / item.rate:.3g}"
         columns.append(Column(name, "" if is_bent else source.unit))
     return tuple(columns)

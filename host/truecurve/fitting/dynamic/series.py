@@ -1,11 +1,12 @@
 """A table in time order, as rows of what a model remembers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
+from scipy.linalg import lapack
 
 from truecurve.curve import Derived, slots
 from truecurve.dataset import Dataset, Floats, Ints
@@ -16,12 +17,7 @@ class Filter(NamedTuple):
     """A first-order low-pass filter of the readings before the present one."""
 
     column: int  # the input that it follows, through that input's static curve if it has one
-    rate: float  # the share of the gap that it closes at each reading
-
-    @property
-    def time_constant(self) -> float:
-        """In readings: the mean age of what it holds."""
-        return 1 / self.rate
+    rate: float  # the share of the gap that it closes at each reading: 1 over its time constant
 
     @property
     def stored_rate(self) -> int:
@@ -42,8 +38,17 @@ class Memory:
         return max(self.output_lags, self.input_lags)
 
     @property
+    def slowest(self) -> float:
+        """The longest time constant, in readings."""
+        return max((1 / item.rate for item in self.filters), default=0.0)
+
+    @property
     def derived(self) -> tuple[Derived, ...]:
         return (self.bend,) if self.bend else ()
+
+    def width(self, data: Dataset) -> int:
+        """The inputs of a curve of these lags."""
+        return len(data.inputs) * (1 + self.input_lags) + len(data.outputs) * self.output_lags
 
     def sources(self, x: Floats) -> Floats:
         """Each input as its filters see it."""
@@ -81,11 +86,12 @@ class Record:
         return Record(self.x[rows], self.y[rows], _ages((self.ages[rows] == 0) | _is_jump(rows)))
 
     def low_pass(self, values: Floats, rate: float) -> Floats:
-        """Each recording's filter starts at its first value."""
-        carried = lfilter([0, rate], [1, rate - 1], values)
-        firsts = np.arange(len(values)) - self.ages
-        fading = np.exp(self.ages * np.log(max(1 - rate, 1e-300)))
-        return carried + (values - carried)[firsts] * fading
+        """Each recording's filter starts at its first value. The recursion is a banded triangular system."""
+        follows_on = self.ages[1:] > 0
+        band, driven = np.zeros((len(values), 2)), values.copy()
+        band[:-1, 1] = follows_on * (rate - 1)
+        driven[1:] = np.where(follows_on, rate * values[:-1], values[1:])
+        return lapack.dtbtrs(band.T, driven, uplo="L", diag="U")[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +118,15 @@ class Series:
     def __getitem__(self, part: slice | Ints) -> "Series":
         return Series(self.x[part], self.y[part], self.rows[part], self.output_lags)
 
-    @property
-    def ages(self) -> Ints:
-        return _ages(_is_jump(self.rows))
+    @cached_property
+    def fed_back(self) -> list[Ints]:
+        """For each lag of the outputs, the rows that take it from an earlier row of this series."""
+        ages = _ages(_is_jump(self.rows))
+        return [np.flatnonzero(ages > lag) for lag in range(self.output_lags)]
+
+    @cached_property
+    def spans(self) -> Floats:
+        return np.maximum(np.ptp(self.y, axis=0), 1e-30)
 
 
 def excerpt(count: int, most: int, stretches: int) -> Ints:

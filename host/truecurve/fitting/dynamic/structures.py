@@ -1,22 +1,21 @@
 """The shapes that a dynamic model can take, and how each is fitted to a record. Nothing here chooses."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from truecurve.curve import Axes, Curve, monomials, slots, terms_up_to
-from truecurve.dataset import Floats
+from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.dynamic import narx
 from truecurve.fitting.dynamic.blocks import Blocks, fit_blocks
 from truecurve.fitting.dynamic.series import Memory, Record, Series, excerpt
 from truecurve.fitting.dynamic.tuning import TUNING
 from truecurve.fitting.transforms import Transform
-from truecurve.integer.program import History
+from truecurve.integer.program import History, pack
 from truecurve.integer.quantise import Quantised, quantise_dynamic, quantise_filtered
+from truecurve.model import Model
 from truecurve.numerics import growth
-
-ONE_STEP, FREE_RUN = narx.Aim(free_run=0, trust=1), narx.Aim(free_run=0.87, trust=0.6)
-_MOST_PROBES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +25,18 @@ class Trained:
     series: Series
     ends: Floats  # (lowest, highest) x the curve's inputs
 
-    def quantised(self, rate: float) -> Quantised:
-        memory, probes = self.memory, self.series.x[:: 1 + len(self.series) // _MOST_PROBES]
-        history = History(memory.output_lags, memory.input_lags, memory.depth, rate)
+    @property
+    def probes(self) -> Floats:
+        return self.series.x[:: 1 + len(self.series) // TUNING.probes]
+
+    def bare_model(self, data: Dataset) -> Model:
+        """The integers alone, which are enough to run it."""
+        return Model(pack(self.quantised.program, data.inputs + data.outputs, (), np.zeros(0, np.int64)))
+
+    @cached_property
+    def quantised(self) -> Quantised:
+        memory, probes = self.memory, self.probes
+        history = History(memory.output_lags, memory.input_lags, memory.depth, 0.0)
         if not memory.filters:
             return quantise_dynamic(self.curve, self.ends, probes, history)
         bent = memory.bend.first if memory.bend else None
@@ -40,9 +48,9 @@ class Trained:
 @dataclass(frozen=True)
 class Structure:
     past: Memory | Blocks  # lags, or filters whose time constants are still to be fitted
+    free_run: bool = False  # it is fitted mostly to the free-run error, and not to the one-step error alone
     centres: int = 0  # of each member
     members: int = 1
-    aim: narx.Aim = ONE_STEP
 
     def fit(self, record: Record, seed: int) -> Trained:
         memory, curve = fit_blocks(self.past, record) if isinstance(self.past, Blocks) else (self.past, None)
@@ -50,8 +58,8 @@ class Structure:
         if curve is None or self.centres:
             some = series[excerpt(len(series), TUNING.most_values // series.y.shape[1], 4)]
             curve = _plane(Transform(memory.derived, whiten=True).axes(series.x), series)
-            if self.aim.free_run:
-                curve = narx.refine(curve, some, self.aim)
+            if self.free_run:
+                curve = narx.refine(curve, some, self.free_run)
             if self.centres:
                 curve = self._with_centres(curve, some, np.random.default_rng(seed))
         return Trained(memory, curve, series, _ends(record, memory))
@@ -62,7 +70,7 @@ class Structure:
         for _ in range(self.members):
             metric = members[0].metric if members else natural_metric(plane.axes, series.x)
             start = with_idle_centres(plane, series, self.centres, metric, rng)
-            members.append(narx.refine(start, series, self.aim, keep_metric=bool(members)))
+            members.append(narx.refine(start, series, self.free_run, keep_metric=bool(members)))
         return replace(
             members[0],
             trend=np.mean([member.trend for member in members], axis=0),
@@ -74,12 +82,12 @@ class Structure:
     def describe(self, inputs: list[str], memory: Memory) -> str:
         shape = f"{self.centres * self.members} centres on a linear trend" if self.centres else "linear"
         if isinstance(self.past, Memory):
-            aim = "free-run and one-step errors" if self.aim.free_run else "one-step error"
+            aim = "free-run and one-step errors" if self.free_run else "one-step error"
             lags = f"{memory.output_lags} past outputs and {memory.input_lags} past inputs"
             return f"{shape}, of {lags}; fitted to the {aim}"
         if self.past.degree > 1 and not self.centres:
             shape = f"a polynomial of degree {self.past.degree}"
-        times = sorted({round(item.time_constant, 1) for item in memory.filters})
+        times = sorted({round(1 / item.rate, 1) for item in memory.filters})
         filters = f"low-pass filters of {', '.join(f'{time:g}' for time in times)} readings"
         bend = f", after a static curve of {inputs[memory.bend.first]}" if memory.bend else ""
         return f"{shape}, of the inputs and their {filters}{bend}"

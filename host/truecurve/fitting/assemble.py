@@ -121,6 +121,8 @@ class Assembler:
     def most_centres(self, axes: Axes, degree: int, default: int, lift: Floats | None = None) -> int:
         """That the budget allows. `default` stands for a limit on centres that the user didn't give."""
         most = default if self._budget.max_centres is None else self._budget.max_centres
+        if self._budget.max_bytes is None:
+            return most
         fitting = (n for n in range(most, 0, -1) if self._budget.allows(self.size(axes, degree, n, lift)))
         return next(fitting, 0)
 

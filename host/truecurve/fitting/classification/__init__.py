@@ -1,1 +1,1 @@
-"""Classifiers: curves with one score for each class. `learner.learn` makes one."""
+"""Classifiers: curves with one score for each class."""

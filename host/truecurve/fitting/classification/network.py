@@ -21,7 +21,6 @@ class Architecture:
     centres: int
     mixed: bool = False  # the metric may combine the inputs, as well as scale each
     plane_only: bool = False  # the centres have no weights: they only tell when an input is unlike the rows
-    magnified: bool = False  # the plane is scaled to the middle half of the rows, not to all of them
 
     def describe(self, centres: int) -> str:
         parts = [
@@ -74,15 +73,15 @@ def _start(t: Floats, targets: Floats, count: int, seed: int) -> tuple[Floats, F
 
 def _cluster(points: Floats, targets: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Up to `count` means of k-means within the classes. Each class has one before any has two."""
-    totals = targets.sum(axis=1)
-    drawn = [rng.choice(points, TUNING.rows_to_cluster, p=own / own.sum()) for own in targets]
-    distinct = np.array([len(np.unique(rows @ rng.random(points.shape[1]))) for rows in drawn])
-    shares = np.zeros(len(totals), int)
-    for _ in range(min(count, distinct.sum())):
-        shares[np.where(shares < distinct, totals**0.25 / (shares + 1e-6), -1).argmax()] += 1
+    totals, marks = targets.sum(axis=1), points @ rng.random(points.shape[1])  # equal rows have equal marks
+    drawn = [rng.choice(len(points), TUNING.rows_to_cluster, p=own / own.sum()) for own in targets]
+    distinct = [points[rows[np.unique(marks[rows], return_index=True)[1]]] for rows in drawn]
+    shares, room = np.zeros(len(totals), int), np.array([len(rows) for rows in distinct])
+    for _ in range(min(count, room.sum())):
+        shares[np.where(shares < room, totals**0.25 / (shares + 1e-6), -1).argmax()] += 1
     with warnings.catch_warnings(action="ignore"):  # an emptied cluster keeps its place, which is harmless
-        found = [kmeans2(r, n, minit="++", seed=rng)[0] for r, n in zip(drawn, shares, strict=True) if n]
-    return np.vstack(found)
+        pairs = zip(distinct, shares, strict=True)
+        return np.vstack([kmeans2(rows, n, 4, minit="points", seed=rng)[0] for rows, n in pairs if n])
 
 
 class Network:
@@ -93,7 +92,7 @@ class Network:
     ) -> None:
         self._axes, self._metric = architecture.axes, metric
         self._mean, self._spread = t.mean(axis=0), np.maximum(t.std(axis=0), TUNING.least_spread)
-        if architecture.magnified:
+        if architecture.plane_only:  # a class far from the others would squeeze them under the penalty
             low, self._mean, high = np.quantile(t, [0.25, 0.5, 0.75], axis=0)
             self._spread = np.where(high > low, high - low, self._spread)
         self._standard = np.ascontiguousarray(((t - self._mean) / self._spread).T, np.float32)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
-from scipy.stats import skew
 
 from truecurve.curve import Curve
 from truecurve.dataset import Floats, Ints
@@ -69,9 +68,7 @@ def search(
     plain, *logged = _largest(validation.table.data.x, assembler, budget)
     best = reduce(better, logged, validation.score(plain))
     classes, largest = len(validation.table.data.classes), best.architecture
-    flat = replace(largest, centres=min(largest.centres, 2 * classes), plane_only=True)
-    # A class far from the others squeezes them closer than centres, or a penalised plane, can tell apart.
-    plane = better(validation.score(flat), replace(flat, magnified=True))
+    plane = validation.score(replace(largest, centres=min(largest.centres, 2 * classes), plane_only=True))
     if not largest.centres:
         return plane
     if largest.axes.count > 1:
@@ -91,12 +88,20 @@ def search(
 
 def _largest(x: Floats, assembler: Assembler, budget: Budget) -> list[Architecture]:
     """On the inputs as they are, and with logarithms of those that have a long tail."""
-    skewed = [log for log in logarithms(x) if skew(x[:, log.first]) > max(1, 1.5 * abs(skew(log.values(x))))]
+    skewed = [
+        log for log in logarithms(x) if _skew(x[:, log.first]) > max(1, 1.5 * abs(_skew(log.values(x))))
+    ]
     candidates = [Transform(derived).axes(x) for derived in dict.fromkeys([(), tuple(skewed)])]
-    budget.require(assembler.size(candidates[0], 1))
     distinct = int(equal_rows(x).max()) + 1
+    if budget.max_bytes is not None:  # a size takes an outline, which takes time
+        budget.require(assembler.size(candidates[0], 1))
+        candidates = [axes for axes in candidates if budget.allows(assembler.size(axes, 1))]
     return [
         Architecture(axes, min(assembler.most_centres(axes, 1, DEFAULT_CENTRES), distinct))
         for axes in candidates
-        if budget.allows(assembler.size(axes, 1))
     ]
+
+
+def _skew(values: Floats) -> float:
+    """Importing SciPy's would take longer than a small fit."""
+    return float((((values - values.mean()) / values.std()) ** 3).mean())

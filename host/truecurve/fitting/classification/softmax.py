@@ -9,6 +9,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
 from truecurve.dataset import Floats
+from truecurve.fitting.classification.tuning import TUNING
 
 Reals = NDArray[np.floating[Any]]
 
@@ -31,7 +32,7 @@ def descend(cost: Callable[[Floats], tuple[float, Floats]], units: Floats, steps
         value, gradient = cost(point * units)
         return value, gradient * units
 
-    options = {"maxiter": steps, "ftol": 1e-7}
+    options = {"maxiter": steps, "ftol": TUNING.least_gain, "maxcor": TUNING.remembered_steps}
     return minimize(scaled, np.zeros(len(units)), jac=True, method="L-BFGS-B", options=options).x * units
 
 

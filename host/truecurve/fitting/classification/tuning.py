@@ -9,6 +9,8 @@ class Tuning:
     final_rows: int = 30_000  # the same for the final model, and for the rows that score a choice
     fold_steps: int = 120  # of L-BFGS: enough to rank the candidates
     final_steps: int = 400
+    least_gain: float = 1e-5  # of the loss, in a step
+    remembered_steps: int = 6  # by L-BFGS: more take longer, and end no lower
     ridge: float = 0.03  # on the weights; choosing it by cross-validation is no more accurate
     worthwhile: float = 0.97  # of the Brier score: a smaller gain doesn't pay for a transform or for centres
     negligible: float = 5e-4  # a Brier score of about one row in 2,000

@@ -139,7 +139,7 @@ def test_a_certificate_is_written_on_a_fail_and_holds_text_as_text(run, write):
         assert text in page.text
     assert re.search(r"4 1.894 90 89.40 -0.60 FAIL 0.1[01] 0.5 ok", page.text)
 
-    run("verify m.tcm check.csv --tolerance 1 --certificate c.html")
+    assert "certificate to c.html" in run("verify m.tcm check.csv --tolerance 1 --certificate c.html").stdout
     assert "reference's uncertainty was not stated" in Page("c.html").text
     Path("mine.html").write_text("mine")
     for target in ("mine.html", "check.csv", "no/c.html"):

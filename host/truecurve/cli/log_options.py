@@ -1,13 +1,8 @@
 """The options of the commands that read logs."""
 
-import functools
-from collections.abc import Callable
-from dataclasses import fields
-from typing import Any
-
 import click
 
-from truecurve.cli.table_options import split_names
+from truecurve.cli.table_options import grouped, split_names
 from truecurve.logs.options import DATE_ORDERS, LogOptions
 
 
@@ -33,16 +28,4 @@ _OPTIONS = (
         help="How far the reference's clock is ahead, if you know it.",
     ),
 )
-
-
-def with_log_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the log options to a command, which receives them as `log_options`."""
-
-    @functools.wraps(command)
-    def wrapper(*args: Any, **kwargs: Any) -> None:
-        options = LogOptions(**{field.name: kwargs.pop(field.name) for field in fields(LogOptions)})
-        command(*args, log_options=options, **kwargs)
-
-    for option in reversed(_OPTIONS):
-        wrapper = option(wrapper)
-    return wrapper
+with_log_options = grouped("log_options", LogOptions, _OPTIONS)

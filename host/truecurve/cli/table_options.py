@@ -2,13 +2,15 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
 import click
 
 from truecurve.table.options import MAX_LINES, TableOptions
+
+Command = Callable[..., None]
 
 
 def _line_range(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[int, int]:
@@ -35,17 +37,23 @@ _OPTIONS = (
 _NAME = re.compile(r'\s*"((?:[^"]|"")*)"\s*(?:,|$)|((?:\([^()]*\)|\[[^\[\]]*\]|[^,])+)')
 
 
-def with_table_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the table options to a command, which receives them as `table_options`."""
+def grouped(name: str, record: type, options: Sequence[Any]) -> Callable[[Command], Command]:
+    """A decorator that adds the `options` to a command, which receives them as one `record`, under `name`."""
 
-    @functools.wraps(command)
-    def wrapper(*args: Any, **kwargs: Any) -> None:
-        options = TableOptions(**{field.name: kwargs.pop(field.name) for field in fields(TableOptions)})
-        command(*args, table_options=options, **kwargs)
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(*args: Any, **kwargs: Any) -> None:
+            kwargs[name] = record(**{field.name: kwargs.pop(field.name) for field in fields(record)})
+            command(*args, **kwargs)
 
-    for option in reversed(_OPTIONS):
-        wrapper = option(wrapper)
-    return wrapper
+        for option in reversed(options):
+            wrapper = option(wrapper)
+        return wrapper
+
+    return decorate
+
+
+with_table_options = grouped("table_options", TableOptions, _OPTIONS)
 
 
 def split_names(text: str) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from truecurve.cli.table_options import with_table_options
 from truecurve.errors import FileError, ModelError
 from truecurve.logs.options import LogOptions
 from truecurve.table.options import TableOptions
+from truecurve.text import printable
 
 if TYPE_CHECKING:
     from truecurve.board.trims import Adjustment
@@ -159,6 +160,7 @@ def command(
         from truecurve.views.certificate import Particulars, certificate
 
         replace_file(page_path, certificate(result, Particulars(**particulars), history).encode())
+        click.echo(printable(f"Wrote the certificate to {page_path}."), err=as_json)
     if not result.passed:
         sys.stdout.flush()
         click.get_current_context().exit(1)

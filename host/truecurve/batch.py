@@ -15,6 +15,7 @@ from truecurve.errors import FitError, TableError, TruecurveError, require_type
 from truecurve.files import StrPath
 from truecurve.fitting import Fit, FitKeywords, run_fit
 from truecurve.table import TableOptions, columns_to_read, read_sheets, to_dataset
+from truecurve.table.table import spread_names
 
 MAX_UNITS = 10_000
 
@@ -33,7 +34,8 @@ def read_units(
     inputs, outputs = column_names(inputs), column_names(outputs)
     require_type("per", per, str)
     numeric, texts, label = columns_to_read(inputs, outputs, classify, per, group)
-    for table in read_sheets(path, numeric, texts, options or TableOptions()).values():
+    sheets = read_sheets(path, numeric, texts, options or TableOptions(), spread_names(inputs, numeric))
+    for table in (sheet.with_spreads_after(len(numeric)) for sheet in sheets.values()):
         rows: dict[str, list[int]] = {}
         for row, unit in enumerate(table.texts[per]):
             rows.setdefault(unit, []).append(row)

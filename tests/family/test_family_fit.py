@@ -9,6 +9,7 @@ import pytest
 from benchmarks.families import fresh_units
 from benchmarks.family_sensors import DESIGNS
 from truecurve import Dataset, Model, TruecurveError, adapt, fit_family, plan_unit
+from truecurve.batch import read_units
 from truecurve.family.checks import distances
 from truecurve.family.design import best_points
 from truecurve.family.storage import adapter_of
@@ -163,3 +164,15 @@ def test_three_standards_give_a_family_with_no_band():
     assert model.with_unit(result.record).predict([-4]) == pytest.approx(7, abs=0.01)
     with pytest.raises(ToleranceError, match="too small to validate"):
         fit_family(units, tolerance=1)
+
+
+def test_the_band_of_captured_units_holds_a_single_readings_noise(tmp_path):
+    rows = [
+        f"U{n},{counts * (1 + n / 100) + n},{counts / 10},5\n"
+        for n in range(4)
+        for counts in range(0, 1000, 100)
+    ]
+    (tmp_path / "units.csv").write_text("serial,counts,mm,counts spread\n" + "".join(rows))
+    units = read_units(tmp_path / "units.csv", ["counts"], ["mm"], "serial")
+    model = fit_family(units)
+    assert 0.9 < model.with_unit(adapt(model, units["U1"]).record).uncertainty([450])[0, 0] < 1.3

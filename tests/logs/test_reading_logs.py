@@ -163,3 +163,9 @@ def test_a_stamp_that_falls_on_a_change_of_level_takes_the_level_before(tmp_path
     noted = 600 * (1 + levels[:-1]) + rng.uniform(-25, 15, 16)
     write_log(tmp_path / "reference.csv", "ppm", noted, levels[:-1] + rng.normal(0, 0.5, 16))
     np.testing.assert_allclose(read_pair(tmp_path).x[:, 0], levels[:-1], atol=0.05)
+
+
+def test_a_captured_tables_spreads_are_read_with_its_times(tmp_path):
+    rows = "".join(f"{n},{2 * n},0.5,2024-05-16T08:0{n}:00\n" for n in range(8))
+    (tmp_path / "t.csv").write_text(f"counts,mm,counts spread,time\n{rows}")
+    assert read_rows(tmp_path / "t.csv", ["counts"], ["mm"], log=LogOptions("time")).spreads == (0.5,)

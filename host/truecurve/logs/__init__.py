@@ -40,8 +40,8 @@ def read_rows(
     inputs, outputs = column_names(inputs), column_names(outputs)
     both, _, _ = columns_to_read(inputs, outputs, False)
     if log.reference is None:
-        return read_log(path, both, log.time, group, options, log).dataset(len(inputs))
-    sensor = read_log(path, inputs, log.time, group, options, log)
+        return read_log(path, both, log.time, group, options, log, inputs).dataset(len(inputs))
+    sensor = read_log(path, inputs, log.time, group, options, log, inputs)
     reference_time = log.reference_time or log.time
     reference = read_log(log.reference, outputs, reference_time, None, options.for_another_file(), log)
     return join(sensor, reference, log.clock_offset)

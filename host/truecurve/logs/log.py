@@ -14,6 +14,7 @@ from truecurve.logs import monitored
 from truecurve.logs.options import LogOptions
 from truecurve.logs.times import Times, in_zone, parse_times, spell_time
 from truecurve.table import Table, TableOptions, read_table, to_dataset
+from truecurve.table.table import spread_names
 from truecurve.text import counted, duration, some_numbers
 
 GAP = 1.5  # intervals: a longer step is nearer to two readings than to one
@@ -76,13 +77,17 @@ def read_log(
     group: str | None,
     options: TableOptions,
     log: LogOptions,
+    inputs: Sequence[str] = (),
 ) -> Log:
+    """Any spreads of the `inputs` among the `numeric` columns are read too."""
     name, time = Path(path).name, column_names(time)
     stamped = monitored.is_monitor_log(path, options)
     if stamped:
         time = [monitored.HOST_TIME]
     texts = [*time, *([group] if group else []), *([monitored.STATUS] if stamped else [])]
-    table = read_table(path, [*numeric, *([monitored.BOARD_TIME] if stamped else [])], texts, options)
+    numbers = [*numeric, *([monitored.BOARD_TIME] if stamped else [])]
+    table = read_table(path, numbers, texts, options, optional_numeric=spread_names(inputs, numbers))
+    table = table.with_spreads_after(len(numbers))
     try:
         times, notes = _read_times(table, time, log), []
         if times.reading:

@@ -16,7 +16,7 @@ from truecurve.table.numerals import Notation, column_notation
 from truecurve.table.options import MAX_VALUES, TableOptions
 from truecurve.table.pasted import is_pasted, read_pasted
 from truecurve.table.source import Sheet, open_source
-from truecurve.table.table import Table, to_dataset
+from truecurve.table.table import Table, spread_names, to_dataset
 from truecurve_formats.image import MAX_INPUTS, MAX_OUTPUTS
 
 _DEFAULTS = TableOptions()
@@ -76,12 +76,15 @@ def read_table(
 
 
 def read_sheets(
-    path: StrPath, numeric: Sequence[str], text: Sequence[str] = (), options: TableOptions = _DEFAULTS
+    path: StrPath,
+    numeric: Sequence[str],
+    text: Sequence[str] = (),
+    options: TableOptions = _DEFAULTS,
+    optional_numeric: Sequence[str] = (),
 ) -> dict[str | None, Table]:
     """Every sheet that has the columns, by name. A text file is one sheet, named None."""
-    return {
-        name: _succeeded(table) for name, table in _read_file(path, _Wanted(numeric, text), options).items()
-    }
+    tables = _read_file(path, _Wanted(numeric, text, (), optional_numeric), options)
+    return {name: _succeeded(table) for name, table in tables.items()}
 
 
 def _succeeded(table: Table | TableError) -> Table:
@@ -116,15 +119,8 @@ def read_dataset(
     """The rows that have a value in every column asked for. To `classify`, the one output holds labels."""
     inputs, outputs = column_names(inputs), column_names(outputs)
     numeric, text, label = columns_to_read(inputs, outputs, classify, group)
-    spread_names = [name for name in (f"{name} spread" for name in inputs) if name not in numeric]
-    table = read_table(path, numeric, text, options, optional_numeric=spread_names)
-    values, spreads = np.hsplit(table.values, [len(numeric)])
-    table = dataclasses.replace(table, columns=table.columns[: len(numeric)], values=values)
-    data = to_dataset(table, len(inputs), group, label=label)
-    # A captured table's rows are means of many readings, and it records how those were spread.
-    if spreads.shape[1] == len(inputs) and len(spreads := spreads[np.isfinite(spreads).all(axis=1)]):
-        return dataclasses.replace(data, spreads=tuple(np.sqrt((spreads**2).mean(axis=0)).tolist()))
-    return data
+    table = read_table(path, numeric, text, options, optional_numeric=spread_names(inputs, numeric))
+    return to_dataset(table.with_spreads_after(len(numeric)), len(inputs), group, label=label)
 
 
 def columns_to_read(

@@ -25,6 +25,18 @@ class Table:
     text_headers: Mapping[str, str] = field(default_factory=dict)  # each text column's, with its unit
     all_names: tuple[str, ...] = ()  # of every column; these two are sure to be filled only by `keep_cells`
     all_cells: Sequence[Sequence[str]] = ()  # rows x every column, as text with decimal points
+    spreads: Floats | None = None  # rows x inputs: how the readings were spread, where each row is their mean
+
+    def with_spreads_after(self, count: int) -> "Table":
+        """Any columns after the first `count` are those of `spread_names`."""
+        values, spreads = np.hsplit(self.values, [count])
+        return replace(self, columns=self.columns[:count], values=values, spreads=spreads)
+
+
+def spread_names(inputs: Sequence[str], others: Sequence[str]) -> list[str]:
+    """The columns that `capture` adds to its means. None if one is among the `others` that are read."""
+    names = [f"{name} spread" for name in inputs]
+    return names if set(names).isdisjoint(others) else []
 
 
 def to_dataset(
@@ -67,6 +79,7 @@ def to_dataset(
         skipped_lines=tuple(table.lines[chosen[~complete]].tolist()),
         ignored_lines=table.ignored_lines,
         break_lines=table.break_lines,
+        spreads=() if table.spreads is None else _typical(table.spreads[kept]),
         sha256=table.sha256,
         comments=table.comments,
         reading=table.reading + (() if group is None else (("group", group),)),
@@ -76,3 +89,8 @@ def to_dataset(
     classes, indexes = number_labels([table.texts[label][row] for row in kept.tolist()])
     column = Column(table.text_names.get(label, label))
     return replace(data, outputs=(column,), y=indexes[:, None].astype(float), classes=classes)
+
+
+def _typical(spreads: Floats) -> tuple[float, ...]:
+    known = spreads[np.isfinite(spreads).all(axis=1)]
+    return tuple(np.sqrt((known**2).mean(axis=0)).tolist()) if known.size else ()

@@ -25,12 +25,14 @@ def corrected_rows(family: Family, tables: Sequence[Dataset], beliefs: Sequence[
     x = [corrector(belief.mean)(table.x) for table, belief in zip(tables, beliefs, strict=True)]
     lines = [np.array([table.line(row) for row in range(len(table.x))]) for table in tables]
     skipped = sorted(line for table in tables for line in table.skipped_lines)
+    spreads = np.array([table.spreads for table in tables if table.spreads])
     return replace(
         tables[0],
         x=np.vstack(x),
         y=np.vstack([table.y for table in tables]),
         lines=np.concatenate(lines),
         groups=None,
+        spreads=tuple(np.sqrt((spreads**2).mean(axis=0)).tolist()) if spreads.size else (),
         sha256=tables[0].sha256 if len({table.sha256 for table in tables}) == 1 else "",
         skipped_lines=tuple(skipped),
     )

@@ -1,4 +1,4 @@
-"""One prediction on a board, beside the fastest float loop for the same shape. Flashed files are untouched.
+"""One prediction on a board, beside the fastest float loop for the same shape. It reflashes the board.
 
 cd tools && python -m benchmarks.board_speed PORT
 """
@@ -10,9 +10,11 @@ import numpy as np
 from benchmarks.papers.runs import show
 from random_models import Shape, specimen
 from truecurve import Model, fit
+from truecurve.board.deploy import flash
 from truecurve.board.link import connect
-from truecurve.board.trial import bench
+from truecurve.board.trial import Timing, bench, time_predictions
 from truecurve.curve import terms_up_to
+from truecurve.sensor import Adc, Sensor
 from truecurve.simulation.bridge import bridge_table
 from truecurve_formats import fixed
 
@@ -38,6 +40,20 @@ def clock():
  for _ in range(3): predict(*x)
  return time.ticks_diff(time.ticks_us(), start) / 3
 """
+
+
+def bench_as_flashed(model: Model, port: str) -> Timing:
+    """`bench`, for the kernel that `flash` compiles on the host."""
+    spans = np.ptp(model.ranges, axis=1).tolist()
+    sensor = Sensor(10, {column.name: Adc(pin=26, scale=spans[k]) for k, column in enumerate(model.inputs)})
+    flash(model, sensor, port, accept_changes=True, app=False)
+    with connect(port) as link:
+        link.run("from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0], floats=False)")
+        if not link.evaluate("model.precompiled"):
+            sys.exit("flash compiled no kernel for this board.")
+        if model.unit:
+            link.run(f"model.load_unit({model.unit.content!r})")
+        return time_predictions(link, model)
 
 
 def float_loop(shape: Shape) -> str:
@@ -94,19 +110,28 @@ def main(port: str) -> None:
     models |= {name: (specimen(0, shape).model, shape) for name, shape in SHAPES.items()}
     rows = []
     for name, (model, shape) in models.items():
-        ours = bench(model, port)
+        ours, unflashed = bench_as_flashed(model, port), bench(model, port)
         with connect(port) as link:
             link.run(float_loop(shape))
             theirs, table = link.evaluate("clock()"), ""
             if shape.inputs <= 2 and not any(shape.lags):
                 link.run(look_up(model))
                 table = f"{link.evaluate('clock()'):.0f}"
-        figures = f"{ours.us_per_prediction:.1f}", str(ours.bytes_allocated_per_prediction), f"{theirs:,.0f}"
-        rows.append([name, *figures, f"{theirs / ours.us_per_prediction:.0f}x", table])
+        times = [f"{timing.us_per_prediction:.1f}" for timing in (ours, unflashed)]
+        figures = str(ours.bytes_allocated_per_prediction), f"{theirs:,.0f}"
+        rows.append([name, *times, *figures, f"{theirs / ours.us_per_prediction:.0f}x", table])
         print(*rows[-1], file=sys.stderr)
     show(
         ours.board,
-        ["model", "µs", "bytes allocated", "float loop, µs", "ours is faster by", "table, µs"],
+        [
+            "model",
+            "µs",
+            "compiled on the board",
+            "bytes allocated",
+            "float loop, µs",
+            "ours is faster by",
+            "table, µs",
+        ],
         rows,
     )
 

@@ -1,4 +1,4 @@
-"""What the largest two-input record adds to a prediction on a board. Flashed files are untouched.
+"""What the largest two-input record adds to a prediction on a board. It reflashes the board.
 
 cd tools && python -m benchmarks.unit_record PORT
 """
@@ -8,9 +8,9 @@ import sys
 
 import numpy as np
 
+from benchmarks.board_speed import bench_as_flashed
 from benchmarks.papers.runs import show
 from truecurve import fit, units
-from truecurve.board.trial import bench
 from truecurve.simulation.bridge import bridge_table
 
 
@@ -29,7 +29,7 @@ def main(port: str) -> None:
         "with a cubic for each input": family.with_unit(record),
         "and a trim": family.with_unit(trimmed),
     }
-    timings = {name: bench(model, port) for name, model in models.items()}
+    timings = {name: bench_as_flashed(model, port) for name, model in models.items()}
     rows = [
         [name, f"{timing.us_per_prediction:.1f}", str(timing.bytes_allocated_per_prediction)]
         for name, timing in timings.items()

@@ -80,11 +80,16 @@ def run_steps_with_uncertainty(
 
 def bench(model: Model, port: str | None = None) -> Timing:
     """Time whole predictions at each of the model's check vectors."""
-    checks = model.image.checks
     with _loaded(model, port) as link:
-        link.run(_TIME_ROW)
-        results = [link.evaluate(f"time_row({list(inputs)})") for inputs, _, _ in checks]
-        board, viper = link.evaluate("(getattr(sys.implementation, '_machine', sys.platform), model.viper)")
+        return time_predictions(link, model)
+
+
+def time_predictions(link: Link, model: Model) -> Timing:
+    """`bench` for a board that has `model` loaded already, as its global of that name."""
+    checks = model.image.checks
+    link.run(_TIME_ROW)
+    results = [link.evaluate(f"time_row({list(inputs)})") for inputs, _, _ in checks]
+    board, viper = link.evaluate("(getattr(sys.implementation, '_machine', sys.platform), model.viper)")
     times = [total / calls for total, calls, _ in results]
     inside = [us for us, (_, _, status) in zip(times, checks, strict=True) if not status & OUTSIDE] or times
     allocated = max((heap for _, _, heap in results if heap is not None), default=None)

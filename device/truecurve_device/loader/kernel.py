@@ -242,7 +242,7 @@ class Kernel(Writer):
         self.multiply(self._entries(image.SLOPES), self._excess, self._rows, model.curve_outputs, False)
         limits = [_limits(fixed.OUTPUT_PART, shift) for _, _, _, shift, _ in model.records(image.OUTPUTS)]
         loads = {"value": self._rows, "output": self._outputs}
-        self.each(templates.ADD_RISE, limits, loads, {"target": self._outputs})
+        self.each(templates.ADD_RISE, limits, loads, {"target": self._outputs}, short=True)
         self.end()
 
     def centres(self) -> None:

@@ -140,20 +140,18 @@ if b>0:
  a+=b
  if a>%d:a=%d
 {target}=a""" % (LIMIT, LIMIT)
-# With no trim this costs one test. Leaves the gain's change in c, and overwrites a and b.
-TRIM = """a={gain};b={zero}
-if a|b:
- c=a;a={value};%s
- a=a+{value}+{zero}
- if a>%d or a<%d:
-  %s
-  a=%d if a>0 else %d
- {target}=a""" % (TIMES_C, LIMIT, -LIMIT, FLAG, LIMIT, -LIMIT)
+# Leaves the gain's change in c, and overwrites a and b.
+TRIM = """c={gain};a={value};%s
+a=a+{value}+{zero}
+if a>%d or a<%d:
+ %s
+ a=%d if a>0 else %d
+{target}=a""" % (TIMES_C, LIMIT, -LIMIT, FLAG, LIMIT, -LIMIT)
 TRIM_BAND = """
- a={band};%s
- a+={band}
- if a>>30:a=%d if a>0 else 0
- {to_band}=a""" % (TIMES_C, LIMIT)
+a={band};%s
+a+={band}
+if a>>30:a=%d if a>0 else 0
+{to_band}=a""" % (TIMES_C, LIMIT)
 
 # Keeps the best score in b, its class in n and the second best in c. Overwrites a.
 RANK_SCORE = """a={value}

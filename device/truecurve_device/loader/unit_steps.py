@@ -112,6 +112,10 @@ class UnitSteps:
         records: list[dict[str, int]] = [{} for _ in range(self._outputs)]
         loads = {"gain": self._gains, "zero": self._zeros, "value": outputs, "band": bands}
         template = templates.TRIM + (templates.TRIM_BAND if self._model.band_count else "")
-        writer.each(template, records, loads, {"target": outputs, "to_band": bands})
+        if records:
+            trims = range(self._gains, self._zeros + self._outputs)
+            writer.begin("if %s:" % "|".join(writer.memory.word(word) for word in trims))
+            writer.each(template, records, loads, {"target": outputs, "to_band": bands}, short=True)
+            writer.end()
         if self._model.corrected:  # last, since earlier steps take any status to mean `outside`
             writer.write("status|=" + writer.memory.word(self._status))

@@ -100,10 +100,12 @@ class Writer:
         records: "Sequence[dict[str, int]]",
         loads: "dict[str, int]",
         stores: "dict[str, int]",
+        short: bool = False,
     ) -> None:
         """Write `template` for each record of constants. It may overwrite a, b and c; this overwrites n.
 
         `loads` and `stores` name vectors by their first words. For record i, the name means word i.
+        `short` code has the template once, and is slower.
         """
         memory = self.memory
 
@@ -118,7 +120,7 @@ class Writer:
                 fields[name] = memory.word(place(at), pointer)
             return fields
 
-        if len(records) <= _MOST_RECORDS_SPELLED_OUT:
+        if len(records) <= (1 if short else _MOST_RECORDS_SPELLED_OUT):
             for index, record in enumerate(records):
                 self.write(template, **dict(words("p", index), **record))
             return

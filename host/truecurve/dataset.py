@@ -141,3 +141,14 @@ def require_same_units(fitted: Sequence[Column], given: Sequence[Column]) -> Non
                 f"Column {ours.name} is in {theirs.unit} here, but the calibration has it in {ours.unit}. "
                 "Convert it, or spell the unit the same way."
             )
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A list of points to measure."""
+
+    columns: tuple[Column, ...]  # the outputs, and then the inputs that are to be set or expected
+    points: Floats  # points x columns
+    gains: Floats | None = None  # for each point: the share of the doubt that is gone once it is measured
+    summary: str = ""
+    notes: tuple[str, ...] = ()  # for each point, to show the operator

@@ -108,14 +108,12 @@ def command(
         serial = _default_serial(target)
     require_serial(serial or "")
 
-    from truecurve.cli import adapt_board
-
     try:
         if table_path is None:
+            from truecurve.cli.adapt_board import Station
+
             plan = plan_options.unit_plan(model, points, at, standards, table_options)
-            station = adapt_board.Station(
-                model, plan, serial, allowed, force, settle, timeout, table_options.decimal
-            )
+            station = Station(model, plan, serial, allowed, force, settle, timeout, table_options.decimal)
             result = station.run(port, sensor_path, target)
         else:
             result = adapt(
@@ -124,7 +122,9 @@ def command(
             if target is not None:
                 result.record.save(target)
             if port is not None:
-                adapt_board.store(model, result.record, port)
+                from truecurve.cli.adapt_board import store
+
+                store(model, result.record, port)
     except RefusedError as error:
         if as_json:
             click.echo(json.dumps(view.adaptation_summary(model, serial or "", error, None)))

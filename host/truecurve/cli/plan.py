@@ -12,8 +12,7 @@ from truecurve.table.options import TableOptions
 from truecurve.text import printable
 
 if TYPE_CHECKING:
-    from truecurve.dataset import Column
-    from truecurve.fitting.planning.plan import Plan
+    from truecurve.dataset import Column, Plan
     from truecurve.model import Model
 
 
@@ -80,7 +79,7 @@ def _plan_for_a_unit(
 ) -> "Plan":
     import numpy as np
 
-    from truecurve.fitting.planning.plan import Plan
+    from truecurve.dataset import Plan
     from truecurve.views.family import describe_band
 
     found = plan_options.unit_plan(model, points, at, standards, options)

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from truecurve.board.trims import now
-from truecurve.capture.settling import Point
 from truecurve.dataset import Dataset, Floats, Ints, require_same_units
 from truecurve.errors import ModelError, TableError
 from truecurve.files import StrPath
@@ -16,6 +16,9 @@ from truecurve.logs import LogOptions, read_rows
 from truecurve.model import Model
 from truecurve.table import TableOptions, read_table, to_dataset
 from truecurve.text import passed_over, some_numbers
+
+if TYPE_CHECKING:
+    from truecurve.capture.settling import Point
 
 _DEFAULTS, _NO_TIMES = TableOptions(), LogOptions()
 
@@ -83,7 +86,7 @@ def _read(
     return data, extra[~np.isnan(own).any(axis=1)], tuple(sorted(days))
 
 
-def from_points(model: Model, true: Sequence[Sequence[float]], points: Sequence[Point]) -> Measurements:
+def from_points(model: Model, true: Sequence[Sequence[float]], points: "Sequence[Point]") -> Measurements:
     """A flashed board's points hold its own outputs. Those of `capture` hold inputs, which `model` takes."""
     require_verifiable(model)
     if not points:

@@ -1,16 +1,13 @@
 """A plan as CSV."""
 
 import csv
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-from truecurve.dataset import GAIN_COLUMN
+from truecurve.dataset import GAIN_COLUMN, Plan
 from truecurve.text import csv_text, labelled
 
-if TYPE_CHECKING:
-    from truecurve.fitting.planning.plan import Plan
 
-
-def write_plan(file: TextIO, plan: "Plan") -> None:
+def write_plan(file: TextIO, plan: Plan) -> None:
     names = [labelled(column.name, column.unit) for column in plan.columns]
     rows = [[f"{value:.15g}" for value in point] for point in plan.points]
     if plan.gains is not None:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from truecurve.curve import DATA_EDGE
-from truecurve.dataset import Column, Floats
+from truecurve.dataset import Column, Floats, Plan
 from truecurve.errors import FitError
 from truecurve.fitting.planning.greedy import Variances
-from truecurve.fitting.planning.plan import Plan, require_count, rounded
+from truecurve.fitting.planning.plan import require_count, rounded
 from truecurve.numerics.kernels import Kernel, Smoothness
 
 MAX_RANGES = 8

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from truecurve.dataset import SAME_POINT, Dataset, Floats
+from truecurve.dataset import SAME_POINT, Dataset, Floats, Plan
 from truecurve.errors import FitError
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.doubt import Process
 from truecurve.fitting.planning.candidates import candidates
 from truecurve.fitting.planning.greedy import Variances
-from truecurve.fitting.planning.plan import Plan, require_count
+from truecurve.fitting.planning.plan import require_count
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.model import Model

@@ -1,22 +1,11 @@
-"""A list of points to measure."""
-
-from dataclasses import dataclass
+"""What all plans share: their limit, and their short decimals."""
 
 import numpy as np
 
-from truecurve.dataset import Column, Floats
+from truecurve.dataset import Floats
 from truecurve.errors import FitError
 
 MAX_POINTS = 500
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    columns: tuple[Column, ...]  # the outputs, and then the inputs that are to be set or expected
-    points: Floats  # points x columns
-    gains: Floats | None = None  # for each point: the share of the doubt that is gone once it is measured
-    summary: str = ""
-    notes: tuple[str, ...] = ()  # for each point, to show the operator
 
 
 def require_count(count: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from truecurve.verification import Verification
 from truecurve.verification.amounts import amounts_at
-from truecurve.views.report import canvas
+from truecurve.views import canvas
 
 
 def error_plot(result: Verification, output: int) -> str:

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 from truecurve.errors import require_type
 from truecurve.fitting import Fit
+from truecurve.views import canvas
 from truecurve.views.model import describe_band
 from truecurve.views.pages import environment
-from truecurve.views.report import canvas, error_plots, family, input_plots, tables
+from truecurve.views.report import error_plots, family, input_plots, tables
 from truecurve.views.report.residuals import Residuals
 
 

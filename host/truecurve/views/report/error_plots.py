@@ -7,7 +7,8 @@ from matplotlib.ticker import MaxNLocator
 from truecurve.dataset import Column, Floats
 from truecurve.fitting import Fit
 from truecurve.provenance import Errors
-from truecurve.views.report import canvas, input_plots
+from truecurve.views import canvas
+from truecurve.views.report import input_plots
 from truecurve.views.report.residuals import Residuals
 
 _MOST_INPUT_PANELS = 16  # over all outputs

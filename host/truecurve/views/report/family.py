@@ -5,8 +5,7 @@ from matplotlib.ticker import MaxNLocator
 from truecurve.dataset import Column
 from truecurve.fitting import Fit
 from truecurve.provenance import FamilyFacts
-from truecurve.views import family
-from truecurve.views.report import canvas
+from truecurve.views import canvas, family
 
 
 def fields(result: Fit, facts: FamilyFacts) -> dict[str, object]:

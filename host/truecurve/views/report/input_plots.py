@@ -19,7 +19,7 @@ from truecurve.dataset import Column, Floats, Ints
 from truecurve.fitting import Fit
 from truecurve.fitting.dynamic.replay import curve_values
 from truecurve.text import printable
-from truecurve.views.report import canvas
+from truecurve.views import canvas
 from truecurve_formats.status import OUTSIDE
 
 _SIDE, _SMALL_SIDE, _LINE = 220, 110, 1200  # points at which the model is evaluated

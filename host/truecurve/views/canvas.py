@@ -1,4 +1,4 @@
-"""What the report's plots share: their style, their size limit and their way into the page."""
+"""What all plots share: their style, their size limit and their way into the page."""
 
 import base64
 import contextlib

@@ -39,6 +39,7 @@ def _best_addition(candidates: Floats, cost: Floats, settings: Ints, taken: list
     pulls = pulls.reshape(candidates.shape)
     innovations = pulls @ candidates.mT + np.eye(readings)
     gains = np.trace(np.linalg.solve(innovations, costed @ pulls.mT), axis1=1, axis2=2)
-    left = (np.vdot(cost, covariance) - gains) * np.where(np.isin(settings, settings[taken]), 1, _NEW_SETTING)
+    is_set = (settings == settings[taken, None]).any(axis=0)
+    left = (np.vdot(cost, covariance) - gains) * np.where(is_set, 1, _NEW_SETTING)
     left[taken] = np.inf
     return int(left.argmin())

@@ -79,9 +79,6 @@ def _usable(units: Units) -> tuple[dict[str, Dataset], list[str]]:
         require_same_units(first.inputs + first.outputs, table.inputs + table.outputs)
     if len(first.inputs) > MAX_INPUTS:
         raise FitError(f"A family has at most {MAX_INPUTS} inputs, and this one has {len(first.inputs)}.")
-    x, y = (
-        np.vstack([table.x for table in tables.values()]),
-        np.vstack([table.y for table in tables.values()]),
-    )
+    x, y = np.vstack([unit.x for unit in tables.values()]), np.vstack([unit.y for unit in tables.values()])
     limits.check_table(Dataset(first.inputs, first.outputs, x, y), None)
     return tables, notes

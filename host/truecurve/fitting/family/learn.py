@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,28 +10,16 @@ from truecurve.dataset import Floats, Ints
 from truecurve.family.basis import Basis
 from truecurve.family.points import SAME_CONDITION, Points
 from truecurve.family.response import Response, Scaling
-from truecurve.family.statistics import Belief, Family, Observed
+from truecurve.family.statistics import Belief, Family, Noise, Observed
 from truecurve.fitting.family.roles import state_scaling
 from truecurve.fitting.family.spread import estimate_noise, estimate_prior, even_noise
+from truecurve.fitting.family.tuning import TUNING
 from truecurve.numerics import evidence
 from truecurve.numerics.gp import Posterior
 from truecurve.numerics.kernels import Kernel
 
-_ROUNDS = 6
-_MOST_ANCHORS = 600  # a solve's time grows with their cube
-_TUNING_ANCHORS = 200
-_SAME_STANDARD = 0.004  # of an output's span
-_FIRST_NOISE = 0.01  # of a reading's half span
-_CLEAR_GAIN = 1.0  # in a unit's log likelihood: over a narrow range, a logarithm changes nothing
 
-
-class Learned(NamedTuple):
-    learner: "Learner"
-    family: Family
-    beliefs: list[Belief]  # each unit's, from all its points
-
-
-def learn(units: Sequence[Points], conditions: Ints) -> Learned:
+def learn(units: Sequence[Points], conditions: Ints) -> "tuple[Learner, Family, list[Belief]]":
     """On the readings or on their logarithms, whichever is likelier: some units differ by factors."""
     x = np.vstack([unit.x for unit in units])
     positive = (x > 0).all(axis=0) & ~np.isin(np.arange(x.shape[1]), conditions)
@@ -40,9 +27,9 @@ def learn(units: Sequence[Points], conditions: Ints) -> Learned:
     if positive.any():
         choices.append(np.where(positive, 0, np.nan))
     learners = [Learner(units, conditions, floors) for floors in choices]
-    results = [Learned(learner, *learner.family()) for learner in learners]
-    scores = [np.median([_log_likelihood(result.family, unit) for unit in units]) for result in results]
-    return results[-1] if scores[-1] > scores[0] + _CLEAR_GAIN else results[0]
+    results = [(learner, *learner.family()) for learner in learners]
+    scores = [np.median([_log_likelihood(family, unit) for unit in units]) for _, family, _ in results]
+    return results[-1] if scores[-1] > scores[0] + TUNING.logarithm_gain else results[0]
 
 
 def _log_likelihood(family: Family, unit: Points) -> float:
@@ -65,20 +52,18 @@ class Learner:
         self._conditions, self._floors = conditions, floors
         self._readings = np.setdiff1d(np.arange(self._x.shape[1]), conditions)
         self._of_states = state_scaling(self._states)
-        widths = np.r_[np.full(units[0].y.shape[1], _SAME_STANDARD), np.full(len(conditions), SAME_CONDITION)]
+        widths = np.repeat([TUNING.same_standard, SAME_CONDITION], [units[0].y.shape[1], len(conditions)])
         self._anchors, self._nearest = _spread_out(self._of_states(self._states), 2 * widths)
         self._distinct, self._of_points = np.unique(self._states, axis=0, return_inverse=True)
 
     def family(self) -> tuple[Family, list[Belief]]:
         """Of all the units, with each unit's own belief."""
         everyone, response = np.unique(self._owners), self._first_response()
-        noise = even_noise(response.at_anchors, np.full(len(self._readings), _FIRST_NOISE))
-        for turn in range(_ROUNDS):
+        noise = even_noise(response.at_anchors, np.full(len(self._readings), TUNING.first_noise))
+        for turn in range(TUNING.rounds):
             basis = Basis.over(response.at_anchors, response.shares, self._readings)
-            shapes = len(basis.owners)
-            family = Family(response, basis, noise, Belief(np.zeros(shapes), np.eye(shapes)))
-            family, beliefs, residuals = self._with_spread(family, everyone)
-            if turn < _ROUNDS - 1:
+            family, beliefs, residuals = self._with_spread(response, basis, noise, everyone)
+            if turn < TUNING.rounds - 1:
                 centred = (
                     response.at_anchors[:, self._readings] + family.shapes_at_anchors @ family.prior.mean
                 )
@@ -90,30 +75,29 @@ class Learner:
 
     def of_only(self, family: Family, units: Ints) -> tuple[Family, list[Belief]]:
         """As these units alone give it. The typical readings keep their scale, which is only a convention."""
-        shapes = len(family.prior.mean)
-        unknown = Belief(np.zeros(shapes), np.eye(shapes))
-        family, _, residuals = self._with_spread(replace(family, prior=unknown), units)
+        family, _, residuals = self._with_spread(family.response, family.basis, family.noise, units)
         typical = family.response.at_anchors[:, self._readings]
         response = self._refitted(family.response, typical, residuals, units, tune=False)
-        return self._with_spread(replace(family, response=response, prior=unknown), units)[:2]
+        return self._with_spread(response, family.basis, family.noise, units)[:2]
 
-    def _with_spread(self, family: Family, units: Ints) -> tuple[Family, list[Belief], Floats]:
+    def _with_spread(
+        self, response: Response, basis: Basis, noise: Noise, units: Ints
+    ) -> tuple[Family, list[Belief], Floats]:
         """The family with its prior and noise estimated anew, the units' beliefs, and their residuals."""
         rows = np.isin(self._owners, units)
-        typical = family.response(self._distinct)[self._of_points.ravel()[rows]]
-        deviations = (family.response.of_inputs(self._x[rows]) - typical)[:, self._readings]
-        design = family.design(typical)
-        values = (family.noise.whiteners(typical) @ deviations[:, :, None])[:, :, 0]
+        typical = response(self._distinct)[self._of_points.ravel()[rows]]
+        deviations = (response.of_inputs(self._x[rows]) - typical)[:, self._readings]
+        shapes, whiteners = basis(typical), noise.whiteners(typical)
+        design, values = whiteners @ shapes, (whiteners @ deviations[:, :, None])[:, :, 0]
         places = np.searchsorted(units, self._owners[rows])
         observed = [Observed(design[places == place], values[places == place]) for place in range(len(units))]
-        prior, beliefs = estimate_prior(observed, family.prior)
+        prior, beliefs = estimate_prior(observed)
         coefficients = np.array([belief.mean for belief in beliefs])[places]
-        residuals = deviations - np.einsum("nrs,ns->nr", family.basis(typical), coefficients)
-        used = sum(
-            np.vdot(b.covariance, unit.normal_equations[0]) for b, unit in zip(beliefs, observed, strict=True)
-        )
+        residuals = deviations - np.einsum("nrs,ns->nr", shapes, coefficients)
+        pairs = zip(beliefs, observed, strict=True)
+        used = sum(np.vdot(belief.covariance, unit.normal_equations[0]) for belief, unit in pairs)
         noise = estimate_noise(typical, residuals, 1 - float(used) / residuals.size)
-        return replace(family, noise=noise, prior=prior), beliefs, residuals
+        return Family(response, basis, noise, prior), beliefs, residuals
 
     def _first_response(self) -> Response:
         """Through the readings with each unit's mean and swing made alike: units may not even overlap."""
@@ -137,10 +121,8 @@ class Learner:
             np.zeros((len(self._anchors) + 1, len(self._readings))),
             np.eye(len(self._readings)),
         )
-        nothing = np.zeros((len(self._anchors), len(self._readings)))
-        return self._refitted(
-            blank, nothing, plain(alike)[:, self._readings], np.unique(self._owners), tune=True
-        )
+        nothing, everyone = np.zeros((len(self._anchors), len(self._readings))), np.unique(self._owners)
+        return self._refitted(blank, nothing, plain(alike)[:, self._readings], everyone, tune=True)
 
     def _refitted(
         self, response: Response, typical: Floats, residuals: Floats, units: Ints, tune: bool
@@ -156,7 +138,9 @@ class Learner:
             moves = np.bincount(nearest, residuals[:, column], len(typical))[seen] / counts[seen]
             targets, kernel = (typical[seen, column] + moves)[:, None], Kernel(parameters, states.shape[1])
             if tune:
-                kernel = evidence.tune(kernel, states[:_TUNING_ANCHORS], targets[:_TUNING_ANCHORS], 12)[0]
+                kernel = evidence.tune(
+                    kernel, states[: TUNING.tuning_anchors], targets[: TUNING.tuning_anchors], 12
+                )[0]
             noises = kernel.noise * np.median(counts[seen]) / counts[seen]
             posterior = Posterior(kernel(states, states), targets, noises)
             weights[seen, column], weights[-1, column] = posterior.alpha[:, 0], posterior.bias[0]
@@ -169,7 +153,7 @@ def _spread_out(states: Floats, widths: Floats) -> tuple[Ints, Ints]:
     anchors: list[int] = []
     nearest = np.zeros(len(states), np.int64)
     distances, uncovered = np.full(len(states), np.inf), np.ones(len(states), bool)
-    while uncovered.any() and len(anchors) < _MOST_ANCHORS:
+    while uncovered.any() and len(anchors) < TUNING.most_anchors:
         anchor = int(np.where(uncovered, distances, -1).argmax())
         new = squared_distances(states, states[[anchor]])[:, 0]
         new[anchor] = -1

@@ -10,10 +10,9 @@ from truecurve.dataset import Dataset, Ints
 from truecurve.family.points import Points, merge_repeats, point_labels
 from truecurve.family.statistics import Belief, Family
 from truecurve.fitting.family.learn import learn
-from truecurve.fitting.family.oddities import Likeness, unit_folds
+from truecurve.fitting.family.oddities import Likeness
 from truecurve.fitting.family.roles import find_conditions
-
-_MOST_POINTS, _FEWEST_POINTS = 16_000, 60  # that are learned from: in all, and of each unit
+from truecurve.fitting.family.tuning import TUNING
 
 
 class Fold(NamedTuple):
@@ -40,18 +39,16 @@ class Members:
         spans = np.ptp(np.vstack([table.x[:, conditions] for table in tables]), axis=0)
         labels = [point_labels(table.y, table.x[:, conditions], spans) for table in tables]
         points = [merge_repeats(table.x, table.y, own) for table, own in zip(tables, labels, strict=True)]
-        most, rng = max(_MOST_POINTS // len(tables), _FEWEST_POINTS), np.random.default_rng(seed)
+        most, rng = max(TUNING.most_points // len(tables), TUNING.fewest_points), np.random.default_rng(seed)
         samples = [np.sort(rng.permutation(len(unit.x))[:most]) for unit in points]
         sampled = [Points(unit.x[some], unit.y[some]) for unit, some in zip(points, samples, strict=True)]
         learner, family, beliefs = learn(sampled, conditions)
-        folds, likenesses = [], {}
-        for left_out in unit_folds(len(tables)):
-            others = np.setdiff1d(np.arange(len(tables)), left_out)
-            folds.append(Fold(left_out, others, *learner.of_only(family, others)))
-            for unit in left_out.tolist():
-                likenesses[unit] = Likeness.of(folds[-1].family, folds[-1].family.observe(*points[unit]))
-        in_order = [likenesses[unit] for unit in range(len(tables))]
-        return cls(list(units), tables, labels, family, beliefs, folds, in_order)
+
+        fold_of = np.arange(len(tables)) % (len(tables) if len(tables) <= TUNING.most_alone else 10)
+        splits = [(np.flatnonzero(fold_of == n), np.flatnonzero(fold_of != n)) for n in np.unique(fold_of)]
+        folds = [Fold(left_out, others, *learner.of_only(family, others)) for left_out, others in splits]
+        likenesses = [Likeness.of(folds[n].family, unit) for n, unit in zip(fold_of, points, strict=True)]
+        return cls(list(units), tables, labels, family, beliefs, folds, likenesses)
 
     @property
     def repeatability(self) -> float:

@@ -5,19 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from truecurve.dataset import Floats, Ints
+from truecurve.dataset import Floats
 from truecurve.family.adapter import Limits
 from truecurve.family.checks import distances, strangeness
 from truecurve.family.design import best_points
-from truecurve.family.statistics import Family, Observed
-
-_MOST_ALONE, _FOLDS = 24, 10
-_PLANS = (5, 9)  # points: a unit is judged as a line would meet it
-_ALONE = 3  # times the next distance
-_LEAST_LIMIT = 8.0  # standard deviations: ten units estimate those loosely, and real errors have long tails
-_HEADROOM = 2  # over the strangest member
-_FAR, _MISSHAPEN = 4, 6  # times the median unit's distance, and its misfit
-_GAIN_DEVIATIONS, _LEAST_GAIN_FACTOR, _MOST_GAIN_FACTOR = 8, 1.25, 2.5
+from truecurve.family.points import Points
+from truecurve.family.statistics import Family
+from truecurve.fitting.family.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -33,9 +27,11 @@ class Likeness:
     gains: Floats
 
     @classmethod
-    def of(cls, others: Family, points: Observed) -> "Likeness":
+    def of(cls, others: Family, unit: Points) -> "Likeness":
+        points = others.observe(*unit)
         prior, alike = others.prior.covariance, np.zeros(len(points.values), np.int64)
-        plans = [points.only(best_points(points.design, prior, np.eye(len(prior)), n, alike)) for n in _PLANS]
+        chosen = [best_points(points.design, prior, np.eye(len(prior)), n, alike) for n in TUNING.plans]
+        plans = [points.only(plan) for plan in chosen]
         belief = others.belief(points)
         of_points = distances(others, points, belief)
         rest = points.only(np.delete(np.arange(len(of_points)), of_points.argmax()))
@@ -53,14 +49,18 @@ class Likeness:
 def slips(likenesses: list[Likeness]) -> list[int]:
     """The units with one point that stands alone, far from what their others say."""
     usual = np.median([likeness.peak for likeness in likenesses])
-    least = max(_LEAST_LIMIT, _MISSHAPEN * float(usual))
-    return [unit for unit, own in enumerate(likenesses) if own.peak > max(least, _ALONE * own.next_peak)]
+    least = max(TUNING.least_limit, TUNING.misshapen * float(usual))
+    return [
+        unit for unit, own in enumerate(likenesses) if own.peak > max(least, TUNING.alone * own.next_peak)
+    ]
 
 
 def oddness(likenesses: list[Likeness]) -> Floats:
     """Above 1 for a unit that stands out from the rest."""
     figures = np.array([(likeness.distance, likeness.misfit) for likeness in likenesses])
-    return (figures / (np.maximum(np.median(figures, axis=0), 1) * [_FAR, _MISSHAPEN])).max(axis=1)
+    return (figures / (np.maximum(np.median(figures, axis=0), 1) * [TUNING.far, TUNING.misshapen])).max(
+        axis=1
+    )
 
 
 def is_stranger(unit: int, likenesses: list[Likeness]) -> bool:
@@ -68,19 +68,13 @@ def is_stranger(unit: int, likenesses: list[Likeness]) -> bool:
     own, others = likenesses[unit], likenesses[:unit] + likenesses[unit + 1 :]
     limits, misfit = limits_of(others), max(float(np.median([other.misfit for other in others])), 1)
     inside = (limits.gains[0] <= own.gains) & (own.gains <= limits.gains[1])
-    return own.strangeness > limits.distance or own.misfit > _MISSHAPEN * misfit or not inside.all()
+    return own.strangeness > limits.distance or own.misfit > TUNING.misshapen * misfit or not inside.all()
 
 
 def limits_of(likenesses: list[Likeness], of_plans: Sequence[float] = ()) -> Limits:
     """`of_plans` is how strange the units were at the points that a line would be told to measure."""
     logs = np.log(np.maximum([likeness.gains for likeness in likenesses], 1e-3))
-    room = np.clip(_GAIN_DEVIATIONS * logs.std(axis=0), np.log(_LEAST_GAIN_FACTOR), np.log(_MOST_GAIN_FACTOR))
+    room = np.clip(TUNING.least_limit * logs.std(axis=0), *np.log(TUNING.gain_factors))
     gains = np.exp([logs.min(axis=0) - room, logs.max(axis=0) + room])
     strangest = max([*of_plans, *(likeness.strangeness for likeness in likenesses)])
-    return Limits(max(_LEAST_LIMIT, _HEADROOM * strangest), gains)
-
-
-def unit_folds(count: int) -> list[Ints]:
-    """Each unit alone while there are few; with many, leaving out a tenth at once costs nothing."""
-    folds = count if count <= _MOST_ALONE else _FOLDS
-    return [np.arange(fold, count, folds) for fold in range(folds)]
+    return Limits(max(TUNING.least_limit, TUNING.headroom * strangest), gains)

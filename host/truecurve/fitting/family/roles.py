@@ -7,9 +7,7 @@ import numpy as np
 from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.family.basis import exponents_up_to, monomials
 from truecurve.family.response import Scaling
-
-_UNEXPLAINED = 0.25  # of an input's variance within a unit: with more, the truth doesn't determine it
-_CROWDED = 0.3  # of the span: a column with its median below this is crowded at its low end
+from truecurve.fitting.family.tuning import TUNING
 
 
 def find_conditions(units: Sequence[Dataset]) -> Ints:
@@ -25,7 +23,7 @@ def find_conditions(units: Sequence[Dataset]) -> Ints:
     while len(conditions) < x.shape[1] - 1:
         states = np.hstack([y, x[:, conditions]])
         unexplained = _unexplained(state_scaling(states)(states), within)
-        free = varies & (unexplained > _UNEXPLAINED) & (unlikeness < 1)
+        free = varies & (unexplained > TUNING.unexplained) & (unlikeness < 1)
         free[conditions] = False
         if not free.any():
             break
@@ -45,8 +43,8 @@ def state_scaling(states: Floats) -> Scaling:
     """Standards that crowd at their low end, as 0, 1, 2, 5, 10, 20 do, are spread evenly."""
     low, span = states.min(axis=0), np.ptp(states, axis=0)
     middle = np.clip(_median_place(states), 1e-4, None)
-    crowded = (middle < _CROWDED) & (span > 0)
-    depth = middle**2 / (1 - 2 * np.minimum(middle, _CROWDED))  # puts the median halfway
+    crowded = (middle < TUNING.crowded) & (span > 0)
+    depth = middle**2 / (1 - 2 * np.minimum(middle, TUNING.crowded))  # puts the median halfway
     return Scaling.around(states, np.where(crowded, low - depth * span, np.nan))
 
 

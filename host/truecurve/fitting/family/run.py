@@ -16,7 +16,8 @@ from truecurve.fitting.family.members import Members
 from truecurve.fitting.family.oddities import limits_of
 from truecurve.fitting.family.screening import screened
 from truecurve.fitting.family.shared_curve import SharedCurve, corrected_rows
-from truecurve.fitting.family.validation import ZERO_AND_SPAN, Trial
+from truecurve.fitting.family.tuning import TUNING
+from truecurve.fitting.family.validation import ZERO_AND_SPAN, UnitTrial
 from truecurve.fitting.options import FitOptions, Progress
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.result import Fit, measure
@@ -24,8 +25,6 @@ from truecurve.model import Model
 from truecurve.provenance import FamilyFacts, figures
 from truecurve.units import as_family
 
-_USUAL_POINTS = 5  # of the validated error, with no tolerance to decide
-_ENOUGH_UNITS = 6
 _OWN_BYTES = 80  # of a family's sections in a model, beside those for each column and term
 
 
@@ -39,12 +38,10 @@ def run(units: Mapping[str, Dataset], options: FitOptions, progress: Progress) -
 
     adapter = _adapter(members, curve, options)
     family_model = partial(_family_model, members, adapter)
-    trials = validation.by_count(validation.run_trials(members, curve, adapter, family_model, progress))
+    trials = validation.run_trials(members, curve, adapter, family_model, progress)
     widening, floor = validation.band_factors(trials)
-    limits = limits_of(
-        members.likenesses, [trial.strangeness for group in trials.values() for trial in group]
-    )
-    adapter = replace(adapter, widening=widening, floor=floor, limits=limits)
+    of_plans = [trial.strangeness for group in trials.values() for trial in group]
+    adapter = replace(adapter, widening=widening, floor=floor, limits=limits_of(members.likenesses, of_plans))
     spread = validation.spread_of(trials[0])
     facts = _facts(members, trials, adapter, spread, curve, options, odd_units)
 
@@ -108,14 +105,14 @@ def _family_model(members: Members, adapter: Adapter, typical: Model, spread: Fl
 
 def _facts(
     members: Members,
-    trials: dict[int, list[Trial]],
+    trials: dict[int, list[UnitTrial]],
     adapter: Adapter,
     spread: Floats,
     curve: SharedCurve,
     options: FitOptions,
     odd_units: tuple[str, ...],
 ) -> FamilyFacts:
-    def added(trial: Trial) -> Floats:
+    def added(trial: UnitTrial) -> Floats:
         return adapter.widened(trial.doubt) if trial.points > 0 else spread
 
     loss, widths = curve.loss, added if curve.model.has_band else None
@@ -123,7 +120,7 @@ def _facts(
     trimmed = validation.summarise(trials[ZERO_AND_SPAN], None, loss)
     tolerance = figures((100 if options.relative else 1) * value for value in options.budget.tolerance or ())
     needed, most = points_needed(expected, tolerance) if tolerance else None, expected[-1].points
-    points = min(_USUAL_POINTS, most) if not tolerance else most if needed is None else max(needed, 1)
+    points = min(TUNING.usual_points, most) if not tolerance else most if needed is None else max(needed, 1)
     return FamilyFacts(
         readings=tuple(members.tables[0].inputs[index].name for index in members.family.response.readings),
         units={
@@ -140,7 +137,7 @@ def _facts(
     )
 
 
-def _in_table_order(trials: list[Trial], members: Members) -> Floats:
+def _in_table_order(trials: list[UnitTrial], members: Members) -> Floats:
     """The predictions of all the members' rows; NaN for a unit that wasn't tried."""
     predicted = [np.full_like(table.y, np.nan) for table in members.tables]
     for trial in trials:
@@ -149,7 +146,7 @@ def _in_table_order(trials: list[Trial], members: Members) -> Floats:
 
 
 def _size_notes(members: Members) -> list[str]:
-    if len(members.names) >= _ENOUGH_UNITS:
+    if len(members.names) >= TUNING.enough_units:
         return []
     return [
         f"{len(members.names)} units show only some of the ways in which a design varies, so the errors are "

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,35 +9,32 @@ from truecurve.dataset import Dataset, Ints
 from truecurve.fitting.family.members import Members
 from truecurve.fitting.family.oddities import is_stranger, oddness, slips
 from truecurve.fitting.family.roles import find_conditions
+from truecurve.fitting.family.tuning import TUNING
 from truecurve.text import some_numbers
 
-_FEWEST_TO_JUDGE = 5  # with fewer units, any one of them looks odd beside the rest
-_FEWEST_POINTS = 6  # that can outvote one of their own
-_FAR = 0.5  # of the span
-_MOST_ROUNDS = 8
-_LEAST_KEPT = 0.75  # of the units
 _HOW_TO_KEEP = "--keep-all keeps it."
 
 
-class Screened(NamedTuple):
-    members: Members
-    odd_units: tuple[str, ...]
-    notes: list[str]
+def screened(
+    units: Mapping[str, Dataset], keep_all: bool, seed: int
+) -> tuple[Members, tuple[str, ...], list[str]]:
+    """The members, the names of the odd units, and notes.
 
-
-def screened(units: Mapping[str, Dataset], keep_all: bool, seed: int) -> Screened:
-    """What is far out makes its neighbours look odd too, so the family is learned again without the worst."""
+    What is far out makes its neighbours look odd too, so the family is learned again without the worst.
+    """
     kept, notes = (dict(units), []) if keep_all else _without_lone_states(units)
     members = Members.of(kept, seed)
-    for _ in range(0 if keep_all else _MOST_ROUNDS):
+    for _ in range(0 if keep_all else TUNING.screening_rounds):
         at_once, likenesses = 1 + len(kept) // 20, members.likenesses
-        slipped = [unit for unit in slips(likenesses) if members.labels[unit].max() >= _FEWEST_POINTS - 1]
+        slipped = [
+            unit for unit in slips(likenesses) if members.labels[unit].max() >= TUNING.fewest_to_outvote - 1
+        ]
         strangers = [unit for unit in _odd_units(members) if is_stranger(unit, likenesses)][:at_once]
         if slipped:
             for unit in slipped:
                 kept[members.names[unit]] = _without(members.tables[unit], members.farthest_rows(unit))
                 notes.append(f"Left out {_describe_slip(members, unit)} {_HOW_TO_KEEP}")
-        elif strangers and len(kept) - len(strangers) >= _LEAST_KEPT * len(units):
+        elif strangers and len(kept) - len(strangers) >= TUNING.least_kept * len(units):
             for unit in strangers:
                 del kept[members.names[unit]]
                 notes.append(f"{_describe_oddity(members, unit)} It was left out; {_HOW_TO_KEEP}")
@@ -48,7 +44,7 @@ def screened(units: Mapping[str, Dataset], keep_all: bool, seed: int) -> Screene
     odd = _odd_units(members)
     notes += [f"{_describe_oddity(members, unit)} It was kept." for unit in odd]
     names = [name for name in units if name not in kept] + [members.names[unit] for unit in odd]
-    return Screened(members, tuple(names), notes)
+    return members, tuple(names), notes
 
 
 def _without_lone_states(units: Mapping[str, Dataset]) -> tuple[dict[str, Dataset], list[str]]:
@@ -61,8 +57,8 @@ def _without_lone_states(units: Mapping[str, Dataset]) -> tuple[dict[str, Datase
     kept, notes = dict(units), []
     for name, table in units.items():
         beyond = np.maximum(low - states[name], states[name] - high)
-        far = np.flatnonzero((beyond > _FAR * (high - low)).any(axis=1))
-        if 0 < len(far) <= len(table.y) / _FEWEST_POINTS:
+        far = np.flatnonzero((beyond > TUNING.lone_state * (high - low)).any(axis=1))
+        if 0 < len(far) <= len(table.y) / TUNING.fewest_to_outvote:
             kept[name] = _without(table, far)
             lines = some_numbers("line", [table.line(row) for row in far.tolist()])
             notes.append(
@@ -74,7 +70,7 @@ def _without_lone_states(units: Mapping[str, Dataset]) -> tuple[dict[str, Datase
 
 def _odd_units(members: Members) -> list[int]:
     """The oddest first."""
-    if len(members.names) < _FEWEST_TO_JUDGE:
+    if len(members.names) < TUNING.fewest_to_judge:
         return []
     scores = oddness(members.likenesses)
     return [int(unit) for unit in np.argsort(-scores) if scores[unit] > 1]

@@ -9,6 +9,7 @@ from truecurve.dataset import Dataset, Floats
 from truecurve.family.correction import Corrector
 from truecurve.family.response import Response
 from truecurve.family.statistics import Belief, Family
+from truecurve.fitting.family.tuning import TUNING
 from truecurve.fitting.options import FitOptions, Progress
 from truecurve.fitting.regression.run import Regression, fit_calibration
 from truecurve.fitting.validation.calibration import Calibration
@@ -16,7 +17,6 @@ from truecurve.fitting.validation.rows import Loss
 from truecurve.integer.program import pack
 from truecurve.model import Model
 
-_CLEAR_GAIN = 0.8  # of the validated error
 _STEP = 0.004  # of a scaled reading, for a slope: far above the rounding, and far below any bend
 
 
@@ -24,7 +24,6 @@ def corrected_rows(family: Family, tables: Sequence[Dataset], beliefs: Sequence[
     corrector = Corrector(family, np.ones((len(family.response.anchors), len(family.response.readings))))
     x = [corrector(belief.mean)(table.x) for table, belief in zip(tables, beliefs, strict=True)]
     lines = [np.array([table.line(row) for row in range(len(table.x))]) for table in tables]
-    skipped = sorted(line for table in tables for line in table.skipped_lines)
     spreads = np.array([table.spreads for table in tables if table.spreads])
     return replace(
         tables[0],
@@ -34,7 +33,7 @@ def corrected_rows(family: Family, tables: Sequence[Dataset], beliefs: Sequence[
         groups=None,
         spreads=tuple(np.sqrt((spreads**2).mean(axis=0)).tolist()) if spreads.size else (),
         sha256=tables[0].sha256 if len({table.sha256 for table in tables}) == 1 else "",
-        skipped_lines=tuple(skipped),
+        skipped_lines=tuple(sorted(line for table in tables for line in table.skipped_lines)),
     )
 
 
@@ -54,8 +53,9 @@ class SharedCurve:
         of_means = Calibration.of(data, loss)
         best = cls(fit_calibration(of_means, options, None, progress), loss, True)
         if len(of_means.rows) < len(of_means.readings):
-            of_rows = cls(fit_calibration(_unaveraged(of_means), options, None, progress), loss, False)
-            if of_rows._error < _CLEAR_GAIN * best._error:
+            unaveraged = replace(of_means, rows=of_means.readings)
+            of_rows = cls(fit_calibration(unaveraged, options, None, progress), loss, False)
+            if of_rows._error < TUNING.unaveraged_gain * best._error:
                 return of_rows
         return best
 
@@ -89,7 +89,3 @@ class SharedCurve:
         fit, readings = self.regression.fit, self.regression.procedure.calibration.readings
         predicted = np.where(np.isnan(fit.held_out), fit.model.predict(readings.x), fit.held_out)
         return float(np.linalg.norm(readings.rms(predicted) / readings.span))
-
-
-def _unaveraged(calibration: Calibration) -> Calibration:
-    return replace(calibration, rows=calibration.readings)

@@ -6,27 +6,22 @@ import numpy as np
 
 from truecurve.dataset import Floats
 from truecurve.family.statistics import Belief, Noise, Observed
-
-LEAST_NOISE = 1e-6  # of a reading's half span: about what a record's arithmetic resolves
-_SHRINKAGES = (0.001, 0.01, 0.05, 0.2, 0.5, 1.0)
-_ROUNDS = 4
-_MOST_UNITS_TO_SCORE = 30
-_NOISE_RATIO = 5  # the most that the noise anywhere may be from its mean, as a factor
-_NOISE_PRIOR_ROWS = 10  # rows' worth of belief that the noise is even
+from truecurve.fitting.family.tuning import TUNING
 
 
-def estimate_prior(units: Sequence[Observed], start: Belief) -> tuple[Belief, list[Belief]]:
+def estimate_prior(units: Sequence[Observed]) -> tuple[Belief, list[Belief]]:
     """The prior and each unit's own belief, by expectation-maximisation.
 
     Ten units can't settle the correlations of twenty coefficients, so those are shrunk towards zero, by
     as much as makes each unit likeliest under the others.
     """
-    equations, prior = [unit.normal_equations for unit in units], start
-    for _ in range(_ROUNDS):
+    equations, shapes = [unit.normal_equations for unit in units], units[0].design.shape[2]
+    prior = Belief(np.zeros(shapes), np.eye(shapes))
+    for _ in range(TUNING.prior_rounds):
         beliefs = [prior.given(*unit) for unit in equations]
         prior = _pooled(*_moments(beliefs), shrinkage=1.0)
     means, unknown = _moments(beliefs)
-    shrinkage = max(_SHRINKAGES, key=lambda share: _left_out_likelihood(means, unknown, share))
+    shrinkage = max(TUNING.shrinkages, key=lambda share: _left_out_likelihood(means, unknown, share))
     prior = _pooled(means, unknown, shrinkage)
     return prior, [prior.given(*unit) for unit in equations]
 
@@ -40,14 +35,14 @@ def _pooled(means: Floats, unknown: Floats, shrinkage: float) -> Belief:
     count, centre = len(means), means.mean(axis=0)
     # A new unit also differs from the centre by the centre's own error.
     covariance = (means - centre).T @ (means - centre) * (count + 1) / (count * max(count - 1, 1)) + unknown
-    variances = covariance.diagonal() + (LEAST_NOISE / 10) ** 2
+    variances = covariance.diagonal() + (TUNING.least_noise / 10) ** 2
     return Belief(centre, (1 - shrinkage) * covariance + shrinkage * np.diag(variances))
 
 
 def _left_out_likelihood(means: Floats, unknown: Floats, shrinkage: float) -> float:
     """Under Student's t with few degrees of freedom, so that one odd unit doesn't decide."""
     total, freedom = 0.0, 4
-    for unit in range(min(len(means), _MOST_UNITS_TO_SCORE)):
+    for unit in range(min(len(means), TUNING.units_to_score)):
         others = _pooled(np.delete(means, unit, axis=0), unknown, shrinkage)
         gap = means[unit] - others.mean
         distance = gap @ np.linalg.solve(others.covariance, gap)
@@ -62,17 +57,17 @@ def even_noise(typical: Floats, sizes: Floats) -> Noise:
 
 def estimate_noise(typical: Floats, residuals: Floats, freedom: float) -> Noise:
     """`freedom` is the share of the residuals that the units' own coefficients didn't use up."""
-    covariance = residuals.T @ residuals / len(residuals) + LEAST_NOISE**2 * np.eye(residuals.shape[1])
+    covariance = residuals.T @ residuals / len(residuals) + TUNING.least_noise**2 * np.eye(residuals.shape[1])
     root = np.linalg.cholesky(covariance)
     decorrelator = np.linalg.inv(root / root.diagonal())
-    squares = (residuals @ decorrelator.T) ** 2 / max(freedom, 0.05) + LEAST_NOISE**2
+    squares = (residuals @ decorrelator.T) ** 2 / max(freedom, 0.05) + TUNING.least_noise**2
     features, mean = Noise.features(typical), squares.mean(axis=0)
     # A gamma regression of the squares, by Fisher scoring.
-    information = features.T @ features + _NOISE_PRIOR_ROWS * np.eye(features.shape[1])
+    information = features.T @ features + TUNING.noise_prior_rows * np.eye(features.shape[1])
     logs = np.zeros((features.shape[1], len(mean)))
     for _ in range(12):
         misses = np.minimum(squares / mean * np.exp(-features @ logs) - 1, 30)
-        logs += np.linalg.solve(information, features.T @ misses - _NOISE_PRIOR_ROWS * logs) / 2
+        logs += np.linalg.solve(information, features.T @ misses - TUNING.noise_prior_rows * logs) / 2
     logs[0] += np.log(mean)
-    limits = np.sqrt(mean) * np.array([[1 / _NOISE_RATIO], [_NOISE_RATIO]])
+    limits = np.sqrt(mean) * np.array([[1 / TUNING.noise_ratio], [TUNING.noise_ratio]])
     return Noise(decorrelator, logs / 2, limits)

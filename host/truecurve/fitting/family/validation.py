@@ -12,21 +12,20 @@ from truecurve.family.adapter import Adapter
 from truecurve.family.checks import strangeness
 from truecurve.family.points import merge_repeats
 from truecurve.family.statistics import Belief, Family
+from truecurve.fitting.band.tuning import COVERAGE
 from truecurve.fitting.family.members import Members
 from truecurve.fitting.family.shared_curve import SharedCurve, corrected_rows
+from truecurve.fitting.family.tuning import TUNING
 from truecurve.fitting.options import Progress
 from truecurve.fitting.validation.rows import Loss
 from truecurve.model import Model
 from truecurve.provenance import Expected, figures
 
-COUNTS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 25)
-COVERAGE = 0.95
 ZERO_AND_SPAN = -1  # in place of a count
-_MOST_UNITS = 60
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class UnitTrial:
     """One unit from a number of its points."""
 
     unit: int
@@ -48,20 +47,22 @@ def run_trials(
     adapter: Adapter,
     as_family: Callable[[Model], Model],
     progress: Progress,
-) -> list[Trial]:
-    trials: list[Trial] = []
+) -> dict[int, list[UnitTrial]]:
+    """By their number of points, for the numbers that most units have."""
+    trials: list[UnitTrial] = []
     for number, fold in enumerate(members.folds, 1):
         progress(f"Leaving out units: {number} of {len(members.folds)}")
         others = [members.tables[unit] for unit in fold.others]
         typical = curve.refitted(corrected_rows(fold.family, others, fold.beliefs))
         model, own_adapter = as_family(typical), replace(adapter, family=fold.family)
-        for unit in fold.left_out[fold.left_out < _MOST_UNITS].tolist():
+        for unit in fold.left_out[fold.left_out < TUNING.most_checked].tolist():
             trials += _unadapted(unit, members.tables[unit], typical, fold.family)
             trials += _adapted(unit, members.tables[unit], model, own_adapter, curve.model)
-    return trials
+    groups = {n: [trial for trial in trials if trial.points == n] for n in (ZERO_AND_SPAN, 0, *TUNING.counts)}
+    return {count: group for count, group in groups.items() if 2 * len(group) >= len(groups[0])}
 
 
-def _adapted(unit: int, table: Dataset, model: Model, adapter: Adapter, banded: Model) -> Iterator[Trial]:
+def _adapted(unit: int, table: Dataset, model: Model, adapter: Adapter, banded: Model) -> Iterator[UnitTrial]:
     """Units need not share their points, so each gets the best of those that it has.
 
     Those are often the hardest ones, so they can't just be dropped. Each is predicted from all the others.
@@ -81,7 +82,7 @@ def _adapted(unit: int, table: Dataset, model: Model, adapter: Adapter, banded: 
         return predict(belief, table.x[measured.labels == point])
 
     states = adapter.family.response.states(*merge_repeats(table.x, table.y, measured.labels))
-    for chosen in adapter.best_of(states, [count for count in COUNTS if count < len(everyone)]):
+    for chosen in adapter.best_of(states, [count for count in TUNING.counts if count < len(everyone)]):
         points = measured.points.only(chosen)
         belief = adapter.family.belief(points)
         predicted = predict(belief, table.x)
@@ -91,17 +92,17 @@ def _adapted(unit: int, table: Dataset, model: Model, adapter: Adapter, banded: 
         band = np.nan_to_num(banded.uncertainty(correction(table.x)))
         band = np.hypot(band, adapter.misfit(belief, correction))
         doubt, strange = adapter.doubt(belief), strangeness(adapter.family, points)
-        yield Trial(unit, len(chosen), table.y, predicted, band, doubt, strange)
+        yield UnitTrial(unit, len(chosen), table.y, predicted, band, doubt, strange)
 
 
-def _unadapted(unit: int, table: Dataset, typical: Model, family: Family) -> Iterator[Trial]:
+def _unadapted(unit: int, table: Dataset, typical: Model, family: Family) -> Iterator[UnitTrial]:
     """With no points, and with a zero and a span on each output."""
     response, no_band = family.response, np.zeros_like(table.y)
     # The scale of the typical readings is the mean of all units', so this takes out the unit's own share.
     scaled = response.of_inputs(table.x)
     scaled[:, response.readings] -= family.basis(np.clip(scaled, -1, 1)) @ family.prior.mean
     plain = typical.predict(response.of_inputs.restore(scaled))
-    yield Trial(unit, 0, table.y, plain, no_band, no_band[0])
+    yield UnitTrial(unit, 0, table.y, plain, no_band, no_band[0])
 
     states, trimmed = response.of_states(response.states(table.x, table.y)), np.empty_like(plain)
     for output, (read, true) in enumerate(zip(plain.T, table.y.T, strict=True)):
@@ -109,19 +110,13 @@ def _unadapted(unit: int, table: Dataset, typical: Model, family: Family) -> Ite
         zero, span = (int((off_centre + way * 2 * states[:, output]).argmin()) for way in (1, -1))
         gain = (true[span] - true[zero]) / (read[span] - read[zero]) if read[span] != read[zero] else 1
         trimmed[:, output] = true[zero] + gain * (read - read[zero])
-    yield Trial(unit, ZERO_AND_SPAN, table.y, trimmed, no_band, no_band[0])
+    yield UnitTrial(unit, ZERO_AND_SPAN, table.y, trimmed, no_band, no_band[0])
 
 
-def by_count(trials: Sequence[Trial]) -> dict[int, list[Trial]]:
-    """Only the counts that most units have the points for."""
-    groups = {count: [t for t in trials if t.points == count] for count in (ZERO_AND_SPAN, 0, *COUNTS)}
-    return {count: group for count, group in groups.items() if 2 * len(group) >= len(groups[0])}
-
-
-def band_factors(groups: dict[int, list[Trial]]) -> tuple[Floats, Floats]:
+def band_factors(groups: dict[int, list[UnitTrial]]) -> tuple[Floats, Floats]:
     """The widening and floor with which the bands cover these trials, at every number of points."""
 
-    def lacking(trial: Trial, floor: Floats | float) -> Floats:
+    def lacking(trial: UnitTrial, floor: Floats | float) -> Floats:
         return np.sqrt(np.maximum(trial.errors**2 - trial.band**2 - floor**2, 0))
 
     def covering(values: list[Floats]) -> Floats:
@@ -133,17 +128,19 @@ def band_factors(groups: dict[int, list[Trial]]) -> tuple[Floats, Floats]:
     return np.maximum(np.max(needed, axis=0), 1), floor
 
 
-def spread_of(trials: Sequence[Trial]) -> Floats:
+def spread_of(trials: Sequence[UnitTrial]) -> Floats:
     """The half-width for a unit with no record. Its errors go together, so whole units must be covered."""
     of_units = np.array([np.quantile(trial.errors, COVERAGE, axis=0) for trial in trials])
     return np.maximum(np.quantile(of_units, COVERAGE, axis=0), 2 * np.sqrt(np.mean(of_units**2, axis=0)))
 
 
-def unit_rmse(trial: Trial, loss: Loss) -> Floats:
+def unit_rmse(trial: UnitTrial, loss: Loss) -> Floats:
     return np.sqrt(np.mean(_as_shown(trial.errors, trial, loss) ** 2, axis=0))
 
 
-def summarise(trials: Sequence[Trial], added: Callable[[Trial], Floats] | None, loss: Loss) -> Expected:
+def summarise(
+    trials: Sequence[UnitTrial], added: Callable[[UnitTrial], Floats] | None, loss: Loss
+) -> Expected:
     """`added` gives what a trial's record adds to the band, if there is one."""
     rmse = figures(np.median([unit_rmse(trial, loss) for trial in trials], axis=0))
     worst = figures(np.vstack([_as_shown(trial.errors, trial, loss) for trial in trials]).max(axis=0))
@@ -157,5 +154,5 @@ def summarise(trials: Sequence[Trial], added: Callable[[Trial], Floats] | None, 
     return Expected(trials[0].points, rmse, worst, band, covered, needs)
 
 
-def _as_shown(sizes: Floats, trial: Trial, loss: Loss) -> Floats:
+def _as_shown(sizes: Floats, trial: UnitTrial, loss: Loss) -> Floats:
     return sizes if loss.floor is None else 100 * sizes * loss.weights(trial.y)

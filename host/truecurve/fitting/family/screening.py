@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,13 +16,14 @@ from truecurve.text import some_numbers
 _HOW_TO_KEEP = "--keep-all keeps it."
 
 
-def screened(
-    units: Mapping[str, Dataset], keep_all: bool, seed: int
-) -> tuple[Members, tuple[str, ...], list[str]]:
-    """The members, the names of the odd units, and notes.
+class Screened(NamedTuple):
+    members: Members
+    odd_units: tuple[str, ...]
+    notes: list[str]
 
-    What is far out makes its neighbours look odd too, so the family is learned again without the worst.
-    """
+
+def screened(units: Mapping[str, Dataset], keep_all: bool, seed: int) -> Screened:
+    """What is far out makes its neighbours look odd too, so the family is learned again without the worst."""
     kept, notes = (dict(units), []) if keep_all else _without_lone_states(units)
     members = Members.of(kept, seed)
     for _ in range(0 if keep_all else TUNING.screening_rounds):
@@ -44,7 +46,7 @@ def screened(
     odd = _odd_units(members)
     notes += [f"{_describe_oddity(members, unit)} It was kept." for unit in odd]
     names = [name for name in units if name not in kept] + [members.names[unit] for unit in odd]
-    return members, tuple(names), notes
+    return Screened(members, tuple(names), notes)
 
 
 def _without_lone_states(units: Mapping[str, Dataset]) -> tuple[dict[str, Dataset], list[str]]:

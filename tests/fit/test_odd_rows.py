@@ -172,3 +172,11 @@ def test_when_no_curve_fits_the_advice_suits_the_cause(x, y, advice):
 def test_a_class_for_each_row_is_not_mistyped():
     notes = fit(Dataset.from_labels(np.arange(8.0), "ABCDEFGH")).provenance.notes
     assert not any("mistyped" in note for note in notes)
+
+
+def test_a_clean_row_alone_in_a_steep_corner_is_kept():
+    x = np.random.default_rng(123).uniform(1, 5, (50, 2))
+    y = (1 + x[:, 0] ** -2 + x[:, 1] ** -1.5) ** 2
+    assert found(np.c_[x, y]), "the quick witness misjudges it"
+    provenance = fit(Dataset.from_arrays(x, y)).provenance
+    assert (provenance.suspects, provenance.rows) == ((), 50)

@@ -10,9 +10,8 @@ from truecurve.fitting.diagnostics.suspects import Suspects, comparison, suspect
 from truecurve.fitting.options import FitOptions
 from truecurve.fitting.result import Fit
 
-_MOST_ROWS_TO_FIT_TWICE = (
-    5000  # for the comparison; a longer table or a paper's search would double a long wait
-)
+# For the comparison. A longer table, or a paper's search, would double a long wait.
+_MOST_ROWS_TO_FIT_TWICE = 5000
 
 
 def screened_fit(learn: Callable[[Dataset], Fit], data: Dataset, options: FitOptions) -> Fit:
@@ -22,6 +21,9 @@ def screened_fit(learn: Callable[[Dataset], Fit], data: Dataset, options: FitOpt
     leaves_out = not options.given.get("keep_all") and options.form != "exact"
     listed = suspects.listed(leaves_out)
     result = learn(suspects.others() if listed and leaves_out else data)
+    if leaves_out and suspects.acquit(result.model.predict):
+        listed = suspects.listed(leaves_out)
+        result = learn(suspects.others() if listed else data)
     warnings, notes = suspect_warnings(listed), list(result.provenance.notes)
     is_quick = options.method == "auto" and len(data.x) <= _MOST_ROWS_TO_FIT_TWICE
     if listed and is_curve and is_quick:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truecurve.dataset import Dataset, Ints
 from truecurve.fitting.diagnostics.slips import DIGIT, FAR, UNEXPLAINED, Slip
 from truecurve.fitting.diagnostics.typos import find_typos
 from truecurve.fitting.diagnostics.wild import Wild, wild_values
+from truecurve.fitting.validation.folds import Predictor
 from truecurve.fitting.validation.points import calibration_points
 from truecurve.fitting.validation.rows import Loss
 from truecurve.provenance import Errors, Suspect
@@ -23,34 +25,50 @@ class Suspects:
 
     def __init__(self, data: Dataset, is_dynamic: bool, seed: int) -> None:
         self.data, self._cells = data, np.column_stack([data.x, data.y])
-        self.wild, self.typos = np.zeros((2, len(data.x)), bool)
-        wilds = wild_values(data, is_dynamic)
-        for wild in wilds:
-            self.wild |= wild.rows
-        slips = {} if is_dynamic or data.classes else self._slips(wilds, seed)
-        self._found = [found for wild in wilds for found in self._of_wild(wild, slips)]
-        for rows, slip in slips.items():
-            if not self.wild[list(rows)].any():
-                self.typos[list(rows)] = True
-                self._found.append(self._suspect(np.array(rows), slip))
-        self._found.sort(key=lambda suspect: suspect.lines)
+        self._wilds = wild_values(data, is_dynamic)
+        self.wild = np.any([np.zeros(len(data.x), bool), *(wild.rows for wild in self._wilds)], axis=0)
+        self._slips = {} if is_dynamic or data.classes else self._find_slips(seed)
+        self._typos = {rows: slip for rows, slip in self._slips.items() if not self.wild[list(rows)].any()}
+
+    @property
+    def typos(self) -> NDArray[np.bool_]:
+        return np.isin(np.arange(len(self.wild)), [row for rows in self._typos for row in rows])
 
     def listed(self, left_out: bool) -> tuple[Suspect, ...]:
-        return tuple(replace(suspect, left_out=left_out) for suspect in self._found)
+        found = [suspect for wild in self._wilds for suspect in self._of_wild(wild)]
+        found += [self._suspect(np.array(rows), slip) for rows, slip in self._typos.items()]
+        return tuple(replace(suspect, left_out=left_out) for suspect in sorted(found, key=lambda s: s.lines))
+
+    def acquit(self, predict: Predictor) -> bool:
+        """Clear the typos that a model of the other rows fits better as typed than as mended. True if any.
+
+        That model is far more accurate than the witness, which can misjudge a lone row in a steep corner.
+        """
+        inputs, spans, count = len(self.data.inputs), np.ptp(self.data.y, axis=0) + 1e-300, len(self._typos)
+        for rows, slip in list(self._typos.items()):
+            versions = np.tile(self._cells[list(rows)].mean(axis=0), (2, 1))
+            versions[1, slip.column] = slip.likely
+            if not np.isnan(slip.likely):
+                misses = (predict(versions[:, :inputs]) - versions[:, inputs:]) / spans
+                as_typed, as_mended = np.linalg.norm(misses, axis=1)
+                if as_typed < as_mended:
+                    del self._typos[rows]
+        return len(self._typos) < count
 
     def others(self) -> Dataset:
         """The table without them."""
-        data, out = self.data, self.wild | self.typos
+        data, typos = self.data, self.typos
+        out = self.wild | typos
         after_gaps = np.flatnonzero(out[:-1] & ~out[1:]) + 1
         return replace(
             _part(data, np.flatnonzero(~out)),
             break_lines=(*data.break_lines, *map(data.line, after_gaps.tolist())),
-            typos=_part(data, np.flatnonzero(self.typos)) if self.typos.any() else None,
+            typos=_part(data, np.flatnonzero(typos)) if typos.any() else None,
         )
 
-    def _slips(self, wilds: list[Wild], seed: int) -> dict[tuple[int, ...], Slip]:
+    def _find_slips(self, seed: int) -> dict[tuple[int, ...], Slip]:
         """Repeated readings of a standard stand or fall together."""
-        marked = np.any([np.zeros_like(self.wild), *(w.rows for w in wilds if w.is_marker)], axis=0)
+        marked = np.any([np.zeros_like(self.wild), *(w.rows for w in self._wilds if w.is_marker)], axis=0)
         tame, far = np.flatnonzero(~self.wild), np.flatnonzero(self.wild & ~marked)
         points = np.full(len(marked), -1)
         points[tame], points[far] = tame[calibration_points(_part(self.data, tame))[1]], far
@@ -60,11 +78,11 @@ class Suspects:
             tuple(np.flatnonzero(points == points[means.origins[i]]).tolist()): s for i, s in found.items()
         }
 
-    def _of_wild(self, wild: Wild, slips: dict[tuple[int, ...], Slip]) -> Iterator[Suspect]:
+    def _of_wild(self, wild: Wild) -> Iterator[Suspect]:
         values = self._cells[:, wild.column]
         for value in np.unique(values[wild.rows]):
             rows = np.flatnonzero(wild.rows & (values == value))
-            slip = slips.get(tuple(rows.tolist()))
+            slip = self._slips.get(tuple(rows.tolist()))
             if not slip or slip.cause in (DIGIT, UNEXPLAINED) or slip.column != wild.column:
                 slip = Slip(_MARKER if wild.is_marker else FAR, wild.column, np.nan)
             yield self._suspect(rows, slip)

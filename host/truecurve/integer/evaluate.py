@@ -39,6 +39,11 @@ def from_codes(codes: Codes, scales: tuple[Scale, ...]) -> Floats:
     return values
 
 
+def values_at(program: Program, x: Floats) -> Floats:
+    """Rows of inputs to rows of the curve's outputs, both in their own units."""
+    return from_codes(evaluate(program, to_codes(x, program.input_scales))[0], program.result_scales)
+
+
 def evaluate(program: Program, codes: Codes) -> tuple[Codes, Ints]:
     """Rows of input codes to rows of the curve's output codes, and each row's status. No classes."""
     outputs, _, status = evaluate_with_bands(program, codes, stop="classes")

@@ -1,6 +1,7 @@
 """Turns a curve into integers, measures what that costs, and proves that nothing overflows."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -18,11 +19,16 @@ _PULL = 3e-6  # about the rounding noise of a kernel value: weights move no furt
 @dataclass(frozen=True, eq=False)
 class Quantised:
     program: Program  # with no region yet
-    rounding: Floats  # for each output, the largest difference from the curve at the probes
+    curve: Curve
+    probes: Floats
 
     def evaluate(self, x: Floats) -> Floats:
-        codes = evaluate.to_codes(x, self.program.input_scales)
-        return evaluate.from_codes(evaluate.evaluate(self.program, codes)[0], self.program.result_scales)
+        return evaluate.values_at(self.program, x)
+
+    @cached_property
+    def rounding(self) -> Floats:
+        """For each output, the largest difference from the curve at the probes."""
+        return np.abs(self.evaluate(self.probes) - self.curve(self.probes)).max(axis=0)
 
 
 def quantise(
@@ -56,8 +62,7 @@ def quantise(
             )
             program = _fill_outputs(replace(frame, output_scales=coarser), curve, codes, target, room)
     bounds.prove(program)
-    result = evaluate.from_codes(evaluate.evaluate(program, codes)[0], program.output_scales)
-    return Quantised(program, np.abs(result - target).max(axis=0))
+    return Quantised(program, curve, probes)
 
 
 def quantise_classifier(curve: Curve, x: Floats, probes: Floats, nearness: float) -> Quantised:

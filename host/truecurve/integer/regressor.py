@@ -45,8 +45,7 @@ def quantise_regressor(
         program = _of_logarithms(curve, curve.lift, x, probes, fine, limits)
     program = replace(program, end_slopes=ends.quantised(inputs, program.result_scales))
     bounds.prove(program)
-    rounding = np.abs(Quantised(program, np.empty(0)).evaluate(probes) - curve(probes)).max(axis=0)
-    return Quantised(program, rounding)
+    return Quantised(program, curve, probes)
 
 
 def _limits(curve: Curve, x: Floats, scattered: bool) -> Floats:

@@ -30,8 +30,7 @@ class Deployed:
         return evaluate.to_codes(x, self.program.input_scales)
 
     def __call__(self, x: Floats) -> Floats:
-        outputs = evaluate.evaluate(self.program, self.codes(x))[0]
-        return evaluate.from_codes(outputs, self.program.result_scales)
+        return evaluate.values_at(self.program, x)
 
     def is_ok(self, x: Floats) -> evaluate.Flags:
         return np.equal(evaluate.evaluate(self.program, self.codes(x))[1], 0)

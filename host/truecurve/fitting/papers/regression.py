@@ -144,8 +144,7 @@ class _Learner:
         fresh = np.clip(self._probes[::3], x.min(axis=0), x.max(axis=0))
         fitted = np.vstack([self._calibration.rows.x, self._probes[1::3], self._probes[2::3]])
         quantised = quantise_regressor(curve, x, fitted, scattered=not self._calibration.planned)
-        elsewhere = np.abs(quantised.evaluate(fresh) - curve(fresh)).max(axis=0, initial=0)
-        return replace(quantised, rounding=np.maximum(quantised.rounding, elsewhere))
+        return replace(quantised, probes=np.vstack([quantised.probes, fresh]))
 
     def require_usable(self, final: _Fitted, rounding: Floats) -> None:
         self._require_room(len(final.deployed.centres))

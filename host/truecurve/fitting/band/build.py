@@ -75,7 +75,7 @@ def add_band(
     choices = [program, *([] if is_declared else with_gauges(program, doubt.rows.x, seed))]
     program = compressor.best_of(choices, probes)
     if len(calibration.varying) > 2 and program.band_leaves[:, 0].any():
-        program = compressor.best_of(choices, prober.closer(probes, program))
+        program = compressor.best_of([program], prober.closer(probes, program))
 
     names = tuple((data.inputs + data.outputs)[levels.column].name for levels in unchecked)
     summary = _summary(program, sample, target, names)

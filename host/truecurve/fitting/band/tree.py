@@ -11,6 +11,7 @@ from truecurve.fitting.band.tuning import TUNING
 # The columns of a probe's stakes, which add up over a leaf. Its weighted squared half-widths follow.
 WORTH, RISK, BARRIER, SQUARES = range(4)
 _DEEPEST = 24
+_CUTS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +66,16 @@ def grow(features: Ints, stakes: Floats, leaf_cost: float) -> Node:
         loss = _loss(totals) - least_width_loss[probes].sum()
         if loss <= leaf_cost or depth == _DEEPEST:
             return Node(probes, totals)
-        order = probes[np.argsort(features[usable[:, None], probes], axis=1)]
-        values = features[usable[:, None], order]
-        left = np.cumsum(stakes[:, order[:, :-1]], axis=2)
-        scores = _impurity(left) + _impurity(np.maximum(totals[:, None, None] - left, 0))
-        scores[values[:, 1:] == values[:, :-1]] = np.inf
-        best, last = np.unravel_index(scores.argmin(), scores.shape)
-        if _impurity(totals) - scores[best, last] < leaf_cost / 4:
+        feature = int(usable[_most_telling(features[usable[:, None], probes], stakes[:, probes])])
+        order = probes[np.argsort(features[feature, probes])]
+        values = features[feature, order]
+        scores = _split_impurities(np.cumsum(stakes[:, order], axis=1))
+        scores[values[1:] == values[:-1]] = np.inf
+        last = int(scores.argmin())
+        if _impurity(totals) - scores[last] < leaf_cost / 4:
             return Node(probes, totals)
-        children = split(order[best, : last + 1], depth + 1), split(order[best, last + 1 :], depth + 1)
-        return Node(
-            probes, totals, int(usable[best]), int(values[best, last : last + 2].sum() // 2), children
-        )
+        children = split(order[: last + 1], depth + 1), split(order[last + 1 :], depth + 1)
+        return Node(probes, totals, feature, int(values[last : last + 2].sum() // 2), children)
 
     return split(np.arange(stakes.shape[1]), 0)
 
@@ -87,6 +86,24 @@ def pruned_to(tree: Node, most_leaves: int, leaf_cost: float) -> tuple[Node, flo
     while len((tree := tree.pruned(price)[0]).leaves) > most_leaves:
         price *= 1.15
     return tree.pruned(leaf_cost)
+
+
+def _most_telling(features: Ints, stakes: Floats) -> int:
+    """The feature with the best split, among a few evenly spaced ones."""
+    order = np.argsort(features, axis=1)
+    values, starts = (
+        np.take_along_axis(features, order, 1),
+        np.arange(0, order.shape[1], 1 + order.shape[1] // _CUTS),
+    )
+    scores = _split_impurities(np.add.reduceat(stakes.take(order, axis=1), starts, axis=2).cumsum(axis=2))
+    scores[values[:, starts[1:]] == values[:, starts[1:] - 1]] = np.inf
+    return int(scores.min(axis=1).argmin())
+
+
+def _split_impurities(running: Floats) -> Floats:
+    """For a split after each but the last of the `running` totals of the stakes."""
+    left = running[..., :-1]
+    return _impurity(left) + _impurity(np.maximum(running[..., -1:] - left, 0))
 
 
 def _distinct(features: Ints) -> Ints:

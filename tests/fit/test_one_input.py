@@ -9,7 +9,8 @@ from truecurve.curve import Curve
 from truecurve.errors import FitError
 from truecurve.integer import evaluate
 from truecurve.integer.regressor import quantise_regressor
-from truecurve.numerics.knots import interpolate
+from truecurve.numerics.knots import interpolate, monotone
+from truecurve.spline import Spline
 from truecurve_formats import fixed
 from truecurve_formats.status import OUTSIDE
 
@@ -138,3 +139,20 @@ def test_the_exact_form_passes_through_every_point_without_overshoot():
 def test_a_form_that_cant_be_fitted_says_why(x, y, options, message):
     with pytest.raises(FitError, match=message):
         fitted(x, y, **options)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_interpolant_has_scipys_slopes(seed):
+    rng = np.random.default_rng(seed)
+    x = np.sort(rng.random(rng.integers(2, 9)))
+    y = rng.integers(0, 5, len(x)).astype(float)
+    theirs = Spline.smooth(x, y, PchipInterpolator(x, y)(x, 1)).without_overshoot()
+    assert interpolate(x, y).slopes == pytest.approx(theirs.slopes, abs=1e-9)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_values_are_made_monotone_by_half_of_their_largest_setback(direction):
+    values = direction * np.cumsum(np.random.default_rng(0).normal(0.3, 1, 60))
+    setback = max(direction * (values[i] - values[j]) for j in range(60) for i in range(j + 1))
+    assert (direction * np.diff(monotone(values, direction)) >= 0).all()
+    assert np.abs(monotone(values, direction) - values).max() == pytest.approx(setback / 2)

@@ -1,6 +1,8 @@
 """The `truecurve` command. Each subcommand is the `command` of the module with its name."""
 
+import atexit
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -49,6 +51,9 @@ class _Commands(click.Group):
     def main(self, *arguments: Any, **options: Any) -> Any:
         sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 (a service may have none)
         escape_what_cannot_be_shown()
+        # Collecting among the libraries' objects, as they load and at exit, took a fifth of a short command.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             return super().main(*arguments, **options)
         except OSError as error:

@@ -3,6 +3,7 @@
 import math
 import struct
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,12 +14,15 @@ from truecurve.fitting.band.widths import with_clamps_flagged, with_constant_ban
 from truecurve.fitting.budget import Budget
 from truecurve.fitting.options import FitOptions
 from truecurve.fitting.validation.calibration import Calibration
-from truecurve.integer import evaluate, region
+from truecurve.integer import evaluate
 from truecurve.integer.program import Program, pack
 from truecurve.integer.quantise import quantise
 from truecurve.integer.regressor import quantise_regressor
 from truecurve.model import Model
 from truecurve_formats import fixed, image
+
+if TYPE_CHECKING:
+    from truecurve.integer.region import View
 
 _REGION_SHARE = 0.25  # of a byte budget
 _NEEDS_DOUBLE_BYTES = 5  # a section that any model may gain, once its validated error is known
@@ -40,7 +44,7 @@ class Assembler:
         """
         self._data, self._budget = data, budget
         self._outlined, self._banded = outlined, banded
-        self._views: dict[Axes, list[region.View]] = {}
+        self._views: dict[Axes, list[View]] = {}
         self._least_sizes: dict[tuple[Axes, int, int, bool], int] = {}
         self._cut: set[Axes] = set()
 
@@ -63,12 +67,14 @@ class Assembler:
         checks = Model(pack(program, columns, labels, codes[:0])).evaluate_codes_with_uncertainty(codes)
         return Model(pack(program, columns, labels, np.column_stack([codes, *checks])))
 
-    def views(self, axes: Axes) -> list[region.View]:
+    def views(self, axes: Axes) -> "list[View]":
         """The region's outline. Under a byte budget it gets coarser, and then loses views."""
+        from truecurve.integer.region import outline  # most fits need none, and it is slow to import
+
         if axes not in self._views:
             room = np.inf if self._budget.max_bytes is None else self._budget.max_bytes * _REGION_SHARE
             for side in (32, 16):
-                views = region.outline(axes(self._data.x), self._data.y, side)
+                views = outline(axes(self._data.x), self._data.y, side)
                 sizes = np.cumsum([side * side // 8 + 6 * np.count_nonzero(view.matrix) for view in views])
                 self._views[axes] = views[: np.searchsorted(sizes + 8, room, "right")]
                 if len(self._views[axes]) == len(views):

@@ -7,12 +7,11 @@ step costs about the same for sixteen outputs as for one.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import lapack
 
-from truecurve.curve import squared_distances
 from truecurve.dataset import Floats
 from truecurve.numerics.damped_newton import Quadratic, minimise
 
@@ -20,7 +19,8 @@ from truecurve.numerics.damped_newton import Quadratic, minimise
 _FARTHEST = 1.5
 _WIDEST, _NARROWEST = 0.1, 3e4
 _MOST_METRIC_COLUMNS, _MOST_PROJECTION_COLUMNS = 80, 260
-_LEAST_GAIN = 2e-3  # of the squared error, in a step
+# A step must gain this share of the squared error, and more for its work: wide models gain little from more.
+_LEAST_GAIN, _GAIN_FOR_A_FLOP = 1.5e-3, 2e-10
 _TREND_RIDGE = 1e-3  # of the centres' ridge, since the trend is evaluated in wide arithmetic
 
 
@@ -34,6 +34,11 @@ class Problem:
     emphasis: Floats  # rows x 1
     ridge: float
 
+    @cached_property
+    def trend(self) -> Floats:
+        """Terms x rows."""
+        return np.ascontiguousarray((self.monomials * self.emphasis).T)
+
 
 @dataclass(frozen=True, eq=False)
 class Layout:
@@ -41,11 +46,17 @@ class Layout:
     centres: Floats
     sharpness: Floats
 
-    def gaussians(self, t: Floats) -> Floats:
-        exponents = squared_distances(t @ self.metric, self.centres)
-        exponents *= -self.sharpness
+    def gaussians(self, problem: Problem, out: Floats | None = None) -> Floats:
+        """Centres x rows, with the rows' emphasis. With the squares expanded, one product forms them."""
+        places = np.ones((self.centres.shape[1] + 2, len(problem.t)))
+        along = np.matmul(self.metric.T, problem.t.T, out=places[2:])
+        np.einsum("ki,ki->i", along, along, out=places[1])
+        lengths = (self.centres**2).sum(axis=1)
+        factors = np.column_stack([-lengths, -np.ones(len(lengths)), 2 * self.centres])
+        values = np.matmul(factors * self.sharpness[:, None], places, out=out)
         # Denormal numbers would slow every matrix product that follows.
-        return np.exp(np.maximum(exponents, -60, out=exponents), out=exponents)
+        np.exp(np.maximum(values, -60, out=values), out=values)
+        return np.multiply(values, problem.emphasis.T, out=values)
 
     def bounded(self) -> "Layout":
         extent = np.abs(self.metric).sum(axis=0)
@@ -60,19 +71,25 @@ class Solution:
     def __init__(self, problem: Problem, layout: Layout) -> None:
         self.problem, self.layout = problem, layout
         self.terms = problem.monomials.shape[1]
-        self.basis = np.hstack([problem.monomials, layout.gaussians(problem.t)])
-        self.basis *= problem.emphasis
+        self.basis = np.empty((self.terms + len(layout.centres), len(problem.t)))  # functions x rows
+        self.basis[: self.terms] = problem.trend
+        layout.gaussians(problem, out=self.basis[self.terms :])
         targets = problem.targets * problem.emphasis
-        self.ridges = np.full(self.basis.shape[1], problem.ridge)
+        self.ridges = np.full(len(self.basis), problem.ridge)
         self.ridges[: self.terms] *= _TREND_RIDGE
         self.ridges[0] = 0
         ridges = self.ridges * len(targets)
-        self.factor, failed = lapack.dpotrf(self.basis.T @ self.basis + np.diag(ridges), lower=1)
-        self.coefficients: Floats = lapack.dpotrs(self.factor, self.basis.T @ targets, lower=1)[0]
-        self.residuals = targets - self.basis @ self.coefficients
+        self.factor, failed = lapack.dpotrf(self.basis @ self.basis.T + np.diag(ridges), lower=1)
+        self.coefficients: Floats = lapack.dpotrs(self.factor, self.basis @ targets, lower=1)[0]
+        self.residuals = targets - self.basis.T @ self.coefficients
         penalty = ridges @ (self.coefficients**2).sum(axis=1)
         squares = np.vdot(self.residuals, self.residuals) + penalty + 1e-300
         self.cost = np.inf if failed else float(np.log(squares))
+
+    @property
+    def step_flops(self) -> int:
+        """About the work of one step that moves the centres."""
+        return len(self.problem.t) * (self.layout.centres.size + len(self.layout.centres)) ** 2
 
     def losses_if_dropped(self) -> Floats:
         """For each centre, how much the cost would rise without it."""
@@ -80,10 +97,10 @@ class Solution:
         losses: Floats = ((self.coefficients**2).sum(axis=1) / variances)[self.terms :]
         return losses
 
-    def unexplained_gram(self, columns: Floats) -> Floats:
-        """The Gram matrix of `columns` after the basis has explained what it can of them."""
-        explained = lapack.dtrtrs(self.factor, self.basis.T @ columns, lower=1)[0]
-        gram: Floats = columns.T @ columns - explained.T @ explained
+    def unexplained_gram(self, functions: Floats) -> Floats:
+        """The Gram matrix of `functions` (x rows) after the basis has explained what it can of them."""
+        explained = lapack.dtrtri(self.factor, lower=1)[0] @ (self.basis @ functions.T)
+        gram: Floats = functions @ functions.T - explained.T @ explained
         return gram
 
 
@@ -96,7 +113,8 @@ def refine(start: Solution, steps: int) -> Solution:
     def move(solution: Solution, step: Floats) -> Solution:
         return Solution(solution.problem, _moved(solution.layout, step, free))
 
-    return minimise(start, partial(_quadratic, free=free), move, steps, 0.3, _LEAST_GAIN, patience=3)
+    least_gain = _LEAST_GAIN + _GAIN_FOR_A_FLOP * start.step_flops
+    return minimise(start, partial(_quadratic, free=free), move, steps, 0.3, least_gain, patience=2)
 
 
 def _free_metric_entries(solution: Solution) -> tuple[list[int], list[int]]:
@@ -114,7 +132,7 @@ def _free_metric_entries(solution: Solution) -> tuple[list[int], list[int]]:
 def _quadratic(solution: Solution, free: tuple[list[int], list[int]]) -> Quadratic:
     """The unknowns: each centre's move in units of its width, log sharpnesses, the metric's entries."""
     layout, t = solution.layout, solution.problem.t
-    weights, gaussians = solution.coefficients[solution.terms :], solution.basis[:, solution.terms :].T
+    weights, gaussians = solution.coefficients[solution.terms :], solution.basis[solution.terms :]
     (count, dimensions), outputs, entries = layout.centres.shape, weights.shape[1], len(free[0])
     shared = count * (dimensions + 1)
     columns = np.empty((shared + entries * outputs, len(t)))
@@ -131,7 +149,7 @@ def _quadratic(solution: Solution, free: tuple[list[int], list[int]]) -> Quadrat
     columns[shared:] = own.reshape(-1, len(t))
 
     factors = np.vstack([np.tile(weights, (dimensions + 1, 1)), np.tile(np.eye(outputs), (entries, 1))])
-    normal = solution.unexplained_gram(columns.T) * (factors @ factors.T)
+    normal = solution.unexplained_gram(columns) * (factors @ factors.T)
     gradient = ((columns @ solution.residuals) * factors).sum(axis=1)
     if outputs > 1 and entries:
         starts = np.r_[:shared, shared : len(columns) : outputs]

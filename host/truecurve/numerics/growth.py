@@ -8,8 +8,8 @@ from truecurve.dataset import Floats
 from truecurve.numerics import kfcm
 from truecurve.numerics.centres import Layout, Solution, refine
 
-_MOST_POINTS_TO_CLUSTER = 600
-_SUPPORT = 64
+_MOST_POINTS_TO_CLUSTER = 300
+_SUPPORT = 40
 _GROWTH, _PASSING_STEPS = 1.5, 7  # centres grow by at most this factor, and then move for so many steps
 # Grown under a stiffer ridge, centres don't settle into wide pairs whose large weights cancel.
 _GROWING_RIDGE = 1e-8
@@ -20,7 +20,7 @@ def support_set(t: Floats, metric: Floats, size: int, rng: np.random.Generator) 
     """Rows of `t` that KFCM picks to stand for the rest."""
     sample = rng.permutation(t)[: max(_MOST_POINTS_TO_CLUSTER, 2 * size)]
     z = sample @ metric
-    return sample[kfcm.representatives(z, size, tiling_sharpness(z, size), rng, rounds=6)]
+    return sample[kfcm.representatives(z, size, tiling_sharpness(z, size), rng, rounds=4)]
 
 
 def grow(start: Solution, count: int, seed: int) -> Solution:
@@ -45,11 +45,11 @@ def add_centres(solution: Solution, support: Floats, count: int) -> Solution:
     sharpness = tiling_sharpness(problem.t @ layout.metric, count) * _WIDTHS
     centres, sharpness = np.tile(places, (len(sharpness), 1)), np.repeat(sharpness, len(places))
     pool = Layout(layout.metric, centres, sharpness).bounded()
-    columns = pool.gaussians(problem.t) * problem.emphasis
-    gram = solution.unexplained_gram(columns) + problem.ridge * len(columns) * np.eye(len(centres))
-    overlap = columns.T @ solution.residuals
+    columns = pool.gaussians(problem)
+    gram = solution.unexplained_gram(columns) + problem.ridge * len(problem.t) * np.eye(len(centres))
+    overlap = columns @ solution.residuals
     chosen: list[int] = []
-    least = 0.5 * problem.ridge * len(columns)
+    least = 0.5 * problem.ridge * len(problem.t)
     for _ in range(count - len(layout.centres)):
         norms = gram.diagonal()
         gains = np.where(norms > least, (overlap**2).sum(axis=1) / np.maximum(norms, least), 0)
@@ -66,8 +66,10 @@ def add_centres(solution: Solution, support: Floats, count: int) -> Solution:
 def exchange_centres(best: Solution, rounds: int, steps: int, seed: int) -> Solution:
     """Escape local minima: replace the centres that would be missed least, and keep what is better."""
     count = len(best.layout.centres)
+    if not rounds or count < 3:
+        return best
     support = support_set(best.problem.t, best.layout.metric, _SUPPORT, np.random.default_rng(seed))
-    for attempt in range(rounds if count > 2 else 0):
+    for attempt in range(rounds):
         solution = best
         for _ in range(max(count // (2, 3, 5)[attempt % 3], 1)):
             layout = solution.layout

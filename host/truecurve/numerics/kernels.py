@@ -65,10 +65,6 @@ class Kernel:
         spread = np.r_[_PRIOR_SPREAD, np.full(self.axes, _SCALE_SPREAD), np.full(skews, _SKEW_SPREAD)]
         return np.pad(Kernel.prior(self.axes).parameters, (0, skews)), spread
 
-    def without_detail(self) -> "Kernel":
-        """A start from which tuning finds the best polynomial."""
-        return replace(self, parameters=np.r_[-12, self.parameters[DETAIL + 1 :]])
-
     def on_axes(self, axes: int) -> "Kernel":
         """A start for other axes: the same sizes and noise, and the mean of the scales."""
         scale = self.parameters[METRIC : METRIC + self.axes].mean()

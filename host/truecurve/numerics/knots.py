@@ -3,8 +3,6 @@
 from functools import partial
 
 import numpy as np
-from scipy.interpolate import PchipInterpolator
-from scipy.optimize import isotonic_regression
 
 from truecurve.dataset import Floats
 from truecurve.numerics.ridge import Moments
@@ -16,8 +14,26 @@ _RIDGE = 1e-14  # settles a piece that holds too few points
 
 
 def interpolate(x: Floats, y: Floats) -> Spline:
-    """Through every point, with no overshoot (PCHIP). `x` must rise."""
-    return Spline.smooth(x, y, PchipInterpolator(x, y)(x, 1)).without_overshoot()
+    """Through every point, with no overshoot (PCHIP). `x` must rise.
+
+    SciPy's gives the same slopes, but importing it would add a fifth to the time of a small fit.
+    """
+    widths, chords = np.diff(x), np.diff(y) / np.diff(x)
+    if len(chords) == 1:
+        return Spline.smooth(x, y, chords[[0, 0]])
+    # Inside, a weighted harmonic mean of the chords (Fritsch and Butland, 1984). At an end, a parabola's.
+    before, after, share = chords[:-1], chords[1:], (1 + widths[1:] / (widths[:-1] + widths[1:])) / 3
+    agree = np.sign(before) * np.sign(after) > 0
+    inner = agree * before * (after / np.where(agree, share * after + (1 - share) * before, 1))
+    ends, nexts = [0, -1], [1, -2]
+    outer = chords[ends] + (chords[ends] - chords[nexts]) * widths[ends] / (widths[ends] + widths[nexts])
+    return Spline.smooth(x, y, np.r_[outer[0], inner, outer[1]]).without_overshoot()
+
+
+def monotone(values: Floats, direction: float) -> Floats:
+    """The nearest values, by their largest difference, that only rise if `direction` is 1, or fall if -1."""
+    rising = direction * values
+    return direction * (np.maximum.accumulate(rising) + np.minimum.accumulate(rising[::-1])[::-1]) / 2
 
 
 def fit_spline(knots: Floats, x: Floats, y: Floats, weights: Floats, direction: float) -> Spline:
@@ -29,8 +45,7 @@ def fit_spline(knots: Floats, x: Floats, y: Floats, weights: Floats, direction: 
     values, slopes = np.linalg.solve(moments.gram[0] + ridges, moments.cross[0]).reshape(-1, 2).T
     if not direction:
         return Spline.smooth(knots, values + mean, slopes)
-    values = isotonic_regression(values, weights=energies[::2] + 1e-300, increasing=direction > 0).x
-    return Spline.smooth(knots, values + mean, slopes).without_overshoot()
+    return Spline.smooth(knots, monotone(values, direction) + mean, slopes).without_overshoot()
 
 
 def place_knots(x: Floats, y: Floats, weights: Floats, pieces: int, direction: float) -> Floats:

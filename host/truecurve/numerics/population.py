@@ -14,6 +14,7 @@ LogLikelihood = Callable[[Floats], Floats]  # of each row of points
 
 _EFFECTIVE_SHARE = 0.45  # of the population, which each rise in the likelihood's power must leave effective
 _LEADING_SHARE = 0.25
+_MOVED_SHARES = np.array([0.2, 0.5, 1])  # of the parameters, in one step
 
 
 def sample(
@@ -36,14 +37,6 @@ def sample(
     return points
 
 
-def evolve(likelihood: LogLikelihood, points: Floats, rounds: int, rng: np.random.Generator) -> Floats:
-    """Carry on from a sample, under a likelihood that has changed a little."""
-    fits = likelihood(points)
-    for number in range(rounds):
-        points, fits = _move(likelihood, points, fits, 1.0, bool(number % 2), rng)
-    return points
-
-
 def _move(
     likelihood: LogLikelihood,
     points: Floats,
@@ -55,12 +48,14 @@ def _move(
     """One Metropolis step. Points that `follow` head for the best ones, or a narrow peak would be missed."""
     count = len(points)
     scores = power * fits - (points**2).sum(axis=1) / 2
-    steps = (rng.permutation(points) - rng.permutation(points)) * rng.lognormal(-0.7, 0.7, (count, 1))
+    steps = (points[rng.permutation(count)] - points[rng.permutation(count)]) * rng.lognormal(
+        -0.7, 0.7, (count, 1)
+    )
     steps += rng.standard_normal(points.shape) * rng.lognormal(-2.5, 1.5, (count, 1))
     if follow:
-        leaders = rng.choice(np.argsort(-scores)[: int(_LEADING_SHARE * count)], count)
+        leaders = np.argsort(-scores)[rng.integers(int(_LEADING_SHARE * count), size=count)]
         steps += rng.random((count, 1)) * (points[leaders] - points)
-    trials = points + steps * (rng.random(points.shape) < rng.choice([0.2, 0.5, 1], (count, 1)))
+    trials = points + steps * (rng.random(points.shape) < _MOVED_SHARES[rng.integers(3, size=(count, 1))])
     trial_fits = likelihood(trials)
     accepted = np.log(rng.random(count)) < power * trial_fits - (trials**2).sum(axis=1) / 2 - scores
     return np.where(accepted[:, None], trials, points), np.where(accepted, trial_fits, fits)

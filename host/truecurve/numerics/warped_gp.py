@@ -4,7 +4,7 @@ A few points can't settle how smooth a curve is, where it has a knee, which axes
 its noise comes from. So these are sampled from their posterior, and not tuned. Both axes run from 0 to 1.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ import numpy as np
 from truecurve.dataset import Floats
 from truecurve.numerics import population
 from truecurve.numerics.gp import Posterior
-from truecurve.numerics.kernels import Smoothness
 from truecurve.numerics.warps import Warp
 
 
@@ -49,8 +48,11 @@ _PRIOR = np.array(
     ]
 )
 _SMOOTHNESS_CUTS, _NOISE_CUTS = (-0.6, 0.1), (0.3, 0.9)
-_GAUSSIAN_TAIL = 1e3
+# Matérn 3/2, Matérn 5/2 and a Gaussian in one form, so that a whole population takes one pass.
+# Each row is (a, b, c) of the correlation (1 + a r + b r²) exp(-a r - c r²), at r lengths.
+_SMOOTHNESSES = np.array([(3**0.5, 0, 0), (5**0.5, 5 / 3, 0), (0, 0, 1 / 2)])
 _JITTER = 1e-12
+_LEAST_EXPONENT = -80  # denormal numbers would slow the factorisation
 _POPULATION, _AVERAGED = 48, 16
 _MOST_POINTS_TO_SAMPLE = 48  # an evaluation's time grows with their square
 
@@ -64,10 +66,6 @@ class WarpedCurve:
     @classmethod
     def sampled(cls, x: Floats, y: Floats, rounds: int, rng: np.random.Generator) -> "WarpedCurve":
         return cls(x, y, population.sample(_likelihood(x, y), (_POPULATION, len(_PRIOR)), rounds, rng))
-
-    def refitted(self, x: Floats, y: Floats, rounds: int, rng: np.random.Generator) -> "WarpedCurve":
-        """To other points of the same curve."""
-        return replace(self, x=x, y=y, sample=population.evolve(_likelihood(x, y), self.sample, rounds, rng))
 
     def __call__(self, x: Floats) -> Floats:
         crosses = self._processes.kernels(x, self.x)
@@ -108,11 +106,11 @@ class _Processes:
     def kernels(self, a: Floats, b: Floats) -> Floats:
         """Local detail, plus a line and a knee of any size."""
         of, first, second = self._of, self._x_warp(a), self._x_warp(b)
-        squares = (first[:, :, None] - second[:, None]) ** 2 * np.exp(-2 * of.length[:, None]) / 2
-        kinds = np.digitize(of.smoothness[:, 0], _SMOOTHNESS_CUTS)
-        for kind, smoothness in enumerate(Smoothness):
-            squares[kinds == kind] = smoothness.correlation(squares[kinds == kind], _GAUSSIAN_TAIL)
-        return squares * np.exp(2 * of.size[:, None]) + self._trends(first) @ self._trends(second).mT
+        reach = np.abs((first * np.exp(-of.length))[:, :, None] - (second * np.exp(-of.length))[:, None])
+        a, b, c = _SMOOTHNESSES[np.digitize(of.smoothness, _SMOOTHNESS_CUTS)].T[:, 0, :, None, None]
+        detail = np.exp(np.maximum(2 * of.size[:, None] - reach * (a + c * reach), _LEAST_EXPONENT))
+        detail *= 1 + reach * (a + b * reach)
+        return detail + self._trends(first) @ self._trends(second).mT
 
     def noises(self, y: Floats, slopes: Floats) -> Floats:
         """Each point's variance, in warped y."""

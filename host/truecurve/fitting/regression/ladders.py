@@ -40,12 +40,9 @@ def direct_ladder(judge: Judge, rows: Rows, degree: int) -> Iterator[tuple[Struc
     # A prior of a third of the span on each weight.
     ridge = max(TUNING.rounding_ridge, 10 * _noise_share(judge) / len(rows))
     blank = replace(_no_centres(judge, degree, None), ridge=ridge)
-    stride = 2 if len(rows) < TUNING.dense_rows else 1  # a small fold can't tell neighbouring sizes apart
     unknowns = blank.start.metric.shape[1] + 1 + rows.y.shape[1]  # of a centre
-    counts = [
-        count for count in _centre_counts(judge, blank)[::-stride] if 1.5 * count * unknowns <= rows.y.size
-    ]
-    for structure, curve in _grown(blank, rows, counts[::-1]):
+    counts = [count for count in _centre_counts(judge, blank) if 1.5 * count * unknowns <= rows.y.size]
+    for structure, curve in _grown(blank, rows, counts):
         yield replace(structure, start=blank.start), curve
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from truecurve.dataset import Floats
 from truecurve.fitting.regression.tuning import TUNING
@@ -16,11 +15,11 @@ from truecurve.fitting.transforms import Transform, logarithms
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.points import equal_rows
 from truecurve.fitting.validation.rows import Rows
-from truecurve.numerics.knots import interpolate
+from truecurve.numerics.knots import interpolate, monotone
 from truecurve.numerics.warped_gp import WarpedCurve
 from truecurve.spline import Spline
 
-_INVERSION_POINTS = 400
+_INVERSION_POINTS = 200
 _LEAST_CORRELATION = 0.9  # of ranks: a table that is less ordered has no inverse
 _WIDEST_REPEATS = 0.2  # their standard deviation, in steps to the next standard; an even spread has 0.29
 _PCHIP_REACH = 5  # rows this far apart can be held out together without affecting each other
@@ -110,12 +109,11 @@ class _Views:
         return cls(WarpedCurve.sampled(x, y, rounds, rng), sensor, weights)
 
     def refitted(self, x: Floats, y: Floats, weights: Floats, rng: np.random.Generator) -> "_Views":
-        """The fewer the rows, the more a held-out one swayed the sample. With very few, start afresh."""
+        """With the same sample of processes, unless the rows are so few that a held-out one swayed it."""
         if len(x) < TUNING.resampling_rows:
             return self.sampled(x, y, weights, TUNING.sampling_rounds // 3, rng)
-        rounds = TUNING.retuning_rows // len(x)
-        sensor = self.sensor.refitted(y, x, rounds, rng) if self.sensor and _direction(y) else None
-        return _Views(self.forward.refitted(x, y, rounds, rng), sensor, weights)
+        sensor = replace(self.sensor, x=y, y=x) if self.sensor and _direction(y) else None
+        return _Views(replace(self.forward, x=x, y=y), sensor, weights)
 
     def __call__(self, x: Floats) -> Floats:
         rows = self.forward
@@ -185,7 +183,7 @@ class _Views:
         y, direction = np.sort(self.forward.y), _direction(self.forward.y)
         among_rows = np.interp(np.linspace(0, len(y) - 1, _INVERSION_POINTS), np.arange(len(y)), y)
         outputs = np.unique(np.r_[among_rows, np.linspace(0, 1, _INVERSION_POINTS // 8)])[::direction]
-        readings = isotonic_regression(self.sensor(outputs)).x
+        readings = monotone(self.sensor(outputs), 1)
         readings, index, counts = np.unique(readings.round(12), return_inverse=True, return_counts=True)
         if len(readings) < 2:
             return interpolate(self.forward.x, self.forward.y)

@@ -12,7 +12,7 @@ from truecurve.integer.regressor import allowed_rounding
 from truecurve.numerics.centres import Solution, refine
 from truecurve.numerics.growth import exchange_centres
 
-_STEPS = 30
+_STEPS, _FLATTENING_STEPS = 30, 4
 _RIDGE_FACTORS = (1, 10, 100, 1000)
 _SAMPLING_MARGIN = 1.15  # rounding is measured at a sample of places
 _AFFORDABLE_LOSS = 1.1  # in expected error: less rounding isn't worth a worse curve
@@ -30,7 +30,7 @@ def polished(candidate: Candidate, judge: Judge) -> Candidate:
     for factor in _RIDGE_FACTORS:
         stiffer = replace(structure, ridge=structure.ridge * factor)
         if structure.probes is not None:
-            stiffer = _improved(stiffer, judge, 0 if not is_short else 1 if attempts else TUNING.exchanges)
+            stiffer = _improved(stiffer, judge, 0 if attempts or not is_short else TUNING.exchanges)
             structure = replace(structure, start=stiffer.start)
         is_unchanged = factor == 1 and structure.probes is None
         attempt = candidate if is_unchanged else judge.candidate(stiffer)
@@ -63,10 +63,8 @@ def _improved(structure: Centres, judge: Judge, exchanges: int) -> Centres:
     probes = judge.reference.probes.logarithmic(structure.lift)
     some = structure.moving_rows(probes, generosity=1.5)
     solution = refine(Solution(structure.problem(some), structure.start), _STEPS)
-    flops = 10 * len(some) * (solution.layout.centres.size + structure.count) ** 2
-    solution = exchange_centres(
-        solution, int(np.clip(TUNING.flops_in_a_step / flops, 1, exchanges)), _STEPS, judge.seed
-    )
+    affordable = int(TUNING.exchange_flops / max(solution.step_flops, 1))
+    solution = exchange_centres(solution, min(exchanges, affordable), _STEPS, judge.seed)
     # The probes that are fitted worst join in, since a sample can miss a corner.
     misses = (Solution(structure.problem(probes), solution.layout).residuals ** 2).sum(axis=1)
     some = probes[np.union1d(some.origins, np.argsort(misses)[-len(some) // 8 :])]
@@ -84,5 +82,5 @@ def _flatten_peaks(solution: Solution) -> tuple[Solution, Floats]:
         stress = np.sqrt(stress * np.sqrt(1 + squares / (3 * squares.mean() + 1e-300)))
         stress /= np.sqrt((stress**2).mean())
         stressed = replace(problem, emphasis=problem.emphasis * stress)
-        solution = refine(Solution(stressed, solution.layout), _STEPS // 3)
+        solution = refine(Solution(stressed, solution.layout), _FLATTENING_STEPS)
     return solution, stress

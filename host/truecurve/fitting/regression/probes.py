@@ -7,12 +7,11 @@ from truecurve.curve import Axes, squared_distances
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.validation.folds import Predictor
 from truecurve.fitting.validation.rows import Rows
-from truecurve.integer import region
 from truecurve.integer.scales import RANGE_MARGIN
 from truecurve_formats.fixed import LOG
 
 _MOST_PARENTS = 1000
-_ALONG_ONE_INPUT = 800
+_ALONG_ONE_INPUT = 300
 _OVERSHOOT = 0.3  # of the gap between two rows
 
 
@@ -34,7 +33,7 @@ def between_rows(rows: Rows, seed: int) -> Floats:
 
 
 def spread_probes(rows: Rows, axes: Axes, predict: Predictor, count: int, planned: bool, seed: int) -> Floats:
-    """Inputs between and around the rows.
+    """Inputs on the lines between pairs of rows, and a little past them.
 
     A `planned` table ends where its user meant it to, so probes stay within the range of every input and
     output. Readings of a scattered one will fall a little beyond its rows, so its probes do too.
@@ -44,12 +43,10 @@ def spread_probes(rows: Rows, axes: Axes, predict: Predictor, count: int, planne
     parents = parents[np.unique(parents.x, axis=0, return_index=True)[1]]
     x, t = parents.x, axes(parents.x)
     first, second, near = _pairs(t, 2 * count, rng)
-    # Along the line between the two rows, or anywhere in the box that they span.
-    blend = rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (len(first), x.shape[1]))
-    blend = np.where(rng.random((len(first), 1)) < 0.5, blend[:, :1], blend)
+    blend = rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, len(first))
     # Some leap away from a near neighbour, into the empty corners that a scatter leaves.
     leaps = near & (rng.random(len(first)) < 0.3 * (not planned))
-    blend[leaps] = rng.uniform(-1.2, 0.3, (leaps.sum(), x.shape[1]))
+    blend = np.where(leaps[:, None], rng.uniform(-1.2, 0.3, (len(first), x.shape[1])), blend[:, None])
     probes = x[first] + blend * (x[second] - x[first])
     for item in axes.derived:
         if item.kind == LOG:
@@ -59,10 +56,7 @@ def spread_probes(rows: Rows, axes: Axes, predict: Predictor, count: int, planne
     margin = (high - low) * (0 if planned else min(3 / len(x), RANGE_MARGIN))
     probes = np.clip(probes, low - np.where(low > 0, np.minimum(margin, low / 4), margin), high + margin)
 
-    along = axes(probes)
-    inside = np.all(np.abs(along) < 0.95, axis=1)
-    for view in region.outline(t, parents.y):
-        inside &= view.holds(along) | leaps
+    inside = np.all(np.abs(axes(probes)) < 0.95, axis=1)
     if planned and t.shape[1] > 1:
         fitted, outputs = predict(x), predict(probes[inside])
         slack = (

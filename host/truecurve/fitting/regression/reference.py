@@ -11,6 +11,7 @@ from truecurve.fitting.regression.probes import along_one_input, spread_probes
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.rows import Rows
+from truecurve.numerics.knots import monotone
 
 _PROBES = 5000  # so that no narrow corner goes unseen
 _NOISE_REACH, _SLIGHT = 5, 0.15  # a step back is noise within this many errors, and this share of the span
@@ -79,13 +80,11 @@ def _monotone(probes: Rows, rows: Rows, error: Floats) -> tuple[Rows, Floats]:
 
     Noise can turn a table back, so it is enough that the dense model does so by about its own error.
     """
-    from scipy.optimize import isotonic_regression
-
     directions, y = np.zeros(len(error)), probes.y.copy()
     for sign in (1, -1):
         setbacks = ((np.maximum.accumulate(sign * y) - sign * y) * probes.weights).max(axis=0)
         slight = setbacks <= np.minimum(_NOISE_REACH * error, _SLIGHT * probes.span)
         directions += sign * (slight | (sign * np.diff(rows.y, axis=0) >= 0).all(axis=0))
     for output in np.flatnonzero(directions):
-        y[:, output] = isotonic_regression(y[:, output], increasing=directions[output] > 0).x
+        y[:, output] = monotone(y[:, output], directions[output])
     return replace(probes, y=y), directions

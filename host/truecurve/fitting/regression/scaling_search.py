@@ -18,24 +18,20 @@ from truecurve.numerics.kernels import Kernel
 
 def find_members(calibration: Calibration, seed: int) -> list[Member]:
     """A few Gaussian processes, tuned on a sample, whose scalings have the best evidence."""
-    rows = calibration.rows
-    sample = rows.sample(min(110 + 25 * rows.x.shape[1], 320), seed)
+    rows = calibration.rows.sample(TUNING.rating_rows, seed)
+    sample = rows.sample(min(80 + 20 * rows.x.shape[1], 320), seed)
     tried = _search(rows, sample, calibration.data.x)
     ranked = sorted(tried.values(), key=lambda member: member.cost)
     best, chosen = ranked[0], ranked[: int(np.clip(500 // len(rows), 2, 10))]
     if few_levels(rows.sample(TUNING.dense_rows, seed), TUNING.most_levels):
         chosen += [member for member in ranked if not member.scaling.transform.derived][:1]
-    if few_levels(sample):
-        plain = tried[Scaling()]
-        chosen.append(
-            replace(plain, kernel=Kernel.prior(plain.kernel.axes).without_detail()).tuned(sample, 10)
-        )
     if 1 < best.kernel.axes <= TUNING.paired_inputs and rows.y.size > 4 * best.kernel.axes**2:
         # A leaning kernel has many local optima, so it is started twice.
-        fresh = replace(best, kernel=Kernel.prior(best.kernel.axes).skewed()).tuned(sample, 20)
-        chosen.append(
-            min(fresh, replace(best, kernel=best.kernel.skewed()).tuned(sample, 8), key=lambda m: m.cost)
+        starts = {Kernel.prior(best.kernel.axes): 20, best.kernel: 8}  # with the steps that each needs
+        leaning = (
+            replace(best, kernel=start.skewed()).tuned(sample, steps) for start, steps in starts.items()
         )
+        chosen.append(min(leaning, key=lambda member: member.cost))
     return list(dict.fromkeys(chosen))
 
 

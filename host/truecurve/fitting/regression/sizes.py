@@ -45,25 +45,26 @@ def _trend_is_much_of(candidate: Candidate, judge: Judge) -> bool:
 
 
 def direct_rival(judge: Judge, distilled: Candidate) -> Structure | None:
-    """The best size fitted to one fold's rows, if it beats the dense and distilled models there."""
+    """For a table with more rows than the dense model saw: the best size fitted to one fold's rows.
+
+    None unless it beats the distilled model there.
+    """
     reference, procedure, rows = judge.reference, judge.procedure, judge.calibration.rows
-    # Where the dense model saw every row, they can teach more only if it is the limit, and not the size.
-    saw_all = len(reference.dense.rows) >= judge.calibration.distinct
-    nothing_to_gain = saw_all and (distilled.curve.direct or reference.relative(distilled.gap) > 1)
-    if nothing_to_gain or not len(procedure.folds):
+    if len(reference.dense.rows) >= judge.calibration.distinct or not len(procedure.folds):
         return None
     training = procedure.of_folds[0]
-    check = rows[procedure.folds.of_rows[rows.origins] == 0]
-    check = check[:: 1 + len(check) // TUNING.rating_rows]
+    check = rows[procedure.folds.of_rows[rows.origins] == 0].sample(TUNING.rating_rows, judge.seed)
     degree = distilled.structure.degree if isinstance(distilled.structure, Polynomial) else 1
     errors: dict[Structure, float] = {}
-    for structure, curve in direct_ladder(judge, training.rows, degree):
+    for structure, curve in direct_ladder(
+        judge, training.rows.sample(TUNING.rating_rows, judge.seed), degree
+    ):
         judge.progress(f"Fitting the rows directly: size {len(errors) + 1}")
         errors[structure] = reference.relative(check.rms(curve(check.x)))
-        if np.argmin([*errors.values()]) < len(errors) - (2 if saw_all else 3):
+        if np.argmin([*errors.values()]) < len(errors) - 3:
             break  # it has begun to overfit
     least = min(errors.values(), default=np.inf)
     to_beat = reference.relative(check.rms(distilled.structure.fit(training)(check.x)))
-    if least > (min(to_beat, 1) if saw_all else to_beat) * (1 - 1 / np.sqrt(len(check))):
+    if least > to_beat * (1 - 1 / np.sqrt(len(check))):
         return None
     return next(structure for structure, error in errors.items() if error <= TUNING.budget_slack * least)

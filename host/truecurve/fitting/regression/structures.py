@@ -17,7 +17,7 @@ from truecurve.numerics.growth import grow
 from truecurve.numerics.ridge import Moments
 
 LEAST_RIDGE = 1e-13  # settles collinear inputs
-_STEPS = 15
+_STEPS, _DISTILLED_STEPS = 15, 4  # distilled centres are polished once their number is chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +103,12 @@ class Centres(Polynomial):
         if self.stress is not None:
             return rows
         moving = self.count * (1 + self.start.metric.shape[1])
-        most = np.clip(TUNING.flops_in_a_step / moving**2, 1500, 8000)
-        if self.probes is not None:
+        if self.probes is None:
+            most = np.clip(TUNING.direct_flops / moving**2, *TUNING.direct_rows)
+        else:
             unknowns = moving / rows.y.shape[1] + self.count + len(self.blank.terms)
-            most = min(most, generosity * (200 + TUNING.probes_for_an_unknown * unknowns))
+            enough = np.multiply(TUNING.probes_for_an_unknown, unknowns)
+            most = generosity * (200 + np.clip(TUNING.distilled_flops / moving**2, *enough))
         return rows[np.random.default_rng(self.seed).permutation(len(rows))[: int(most)]]
 
     def problem(self, rows: Rows) -> Problem:
@@ -119,7 +121,9 @@ class Centres(Polynomial):
         if self.stress is not None:
             rows = replace(rows, weights=rows.weights * self.stress)
         start = Solution(self.problem(self.moving_rows(rows)), self.start)
-        solution = refine(grow(start, self.count, self.seed), _STEPS)
+        solution = refine(
+            grow(start, self.count, self.seed), _STEPS if self.probes is None else _DISTILLED_STEPS
+        )
         layout = solution.layout
         placed = replace(self.blank, metric=layout.metric, centres=layout.centres, sharpness=layout.sharpness)
         return _with_coefficients(placed, rows, solution.ridges)

@@ -10,7 +10,7 @@ class Tuning:
     tuning_rows: int = 500  # a dozen kernel parameters are settled by far fewer rows than that
     retuning_rows: int = 150  # up to here, a fold's held-out rows could have swayed the kernel
     search_rounds: int = 4  # each changes one input's transform
-    search_trials: int = 4  # in a round: those under which a polynomial fits best
+    search_trials: int = 3  # in a round: those under which a polynomial fits best
     deriving_cost: float = 1.0  # in log evidence: there are many derived inputs to try, and each takes time
     straightening_cost: float = 20.0  # the same for a spline, which takes a few hundred bytes
     least_correlation: float = 0.4  # of two axes, for whitening to be tried: chance gives 0.3 in 50 rows
@@ -45,9 +45,12 @@ class Tuning:
 
     # Fitting centres
     rounding_ridge: float = 1e-10  # the square of a kernel value's rounding noise is best on the device
-    probes_for_an_unknown: int = 7  # the dense model's values have no noise, so a few will do
-    flops_in_a_step: float = 1.5e9  # with many inputs, fewer rows move the centres
+    direct_flops: float = 1.5e9  # in one step: with many inputs, fewer rows move the centres
+    direct_rows: tuple[int, int] = (1500, 8000)  # within these
+    distilled_flops: float = 1e7  # the same for probes, which have no noise, so that far fewer will do
+    probes_for_an_unknown: tuple[int, int] = (3, 8)  # within these
     exchanges: int = 3  # attempts at a better minimum, for a model that falls short of the dense one
+    exchange_flops: float = 3e7  # in one step of each: wide models have few bad minima, and are slow
     short_of_dense: float = 0.3  # the distance at which it does
 
     # The choice

@@ -2,9 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from truecurve.dataset import Dataset, Floats, Ints
 
@@ -13,11 +10,13 @@ _WIDEST_POINT = 0.12  # a chain of close readings that is wider than this is a s
 
 
 def equal_rows(values: Floats | Ints) -> Ints:
-    """A number for each row, shared by equal rows."""
-    order = np.lexsort(values.T[::-1])
-    ordered = values[order]
-    labels = np.empty(len(values), np.int64)
-    labels[order] = np.cumsum(np.r_[False, (ordered[1:] != ordered[:-1]).any(axis=1)])
+    """A number for each row, shared by equal rows. They are numbered in order, by the first column first."""
+    labels = np.zeros(len(values), np.int64)
+    for index, column in enumerate(values.T):
+        ranks = np.unique(column, return_inverse=True)[1]
+        labels = np.unique(labels * len(values) + ranks, return_inverse=True)[1] if index else ranks
+        if labels.max(initial=0) + 1 == len(values):
+            break
     return labels
 
 
@@ -82,6 +81,8 @@ def _repeats(unit: Floats, standard: Ints) -> tuple[Ints, NDArray[np.bool_]]:
     shared = first[np.bincount(standard[first])[standard[first]] > 1]
     if not len(shared):
         return cells, np.zeros(len(unit), bool)
+    from scipy.spatial import KDTree
+
     places = np.column_stack([2.0 * standard[shared], unit[shared]])
     # An approximate search (eps) stays fast on dense tables, where any near neighbour will do.
     distances, near = KDTree(places).query(
@@ -103,5 +104,11 @@ def _first_rows(labels: Ints) -> Ints:
 
 
 def _components(count: int, first: Ints, second: Ints) -> Ints:
+    """A number for each of `count` items, shared by those that the links from `first` to `second` join."""
+    if (first == second).all():
+        return np.arange(count)
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     links = coo_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
     return np.asarray(connected_components(links, directed=False)[1], np.int64)

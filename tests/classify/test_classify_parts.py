@@ -75,11 +75,12 @@ def test_kfcm_keeps_each_class_and_the_outskirts_of_each_cluster():
 @pytest.mark.parametrize("mixed", [False, True])
 def test_the_networks_gradient_and_curve_belong_to_its_loss(mixed):
     rng = np.random.default_rng(0)
-    x, targets = rng.normal(size=(40, 3)), np.eye(3)[:, np.arange(40) % 3] * rng.uniform(0.5, 2, 40)
+    x, targets = rng.normal(size=(40, 3)), np.eye(3)[:, np.arange(40) % 3] * rng.uniform(0.5, 2, (2, 1, 40))
     axes = Transform().axes(x)
-    start = axes(x), targets, rng.normal(size=(3, 3)), rng.normal(0, 0.5, (4, 3))
+    start = rng.normal(size=(2, 3, 3)), rng.normal(0, 0.5, (2, 4, 3))
     network, unfitted = (
-        Network(Architecture(axes, 4, mixed), start[0], t, *start[2:]) for t in (targets, 0 * targets)
+        Network(Architecture(axes, 4, mixed), np.array([axes(x)] * 2), t, *start)
+        for t in (targets, 0 * targets)
     )
     point = rng.normal(0, 0.3, len(network.units))
     slopes = [
@@ -87,7 +88,8 @@ def test_the_networks_gradient_and_curve_belong_to_its_loss(mixed):
     ]
     assert network.cost(point)[1] == pytest.approx(slopes, abs=5e-3)
     loss = network.cost(point)[0] - unfitted.cost(point)[0]
-    assert cross_entropy(network.curve(point)(x).T, targets)[0] == pytest.approx(loss, rel=1e-4)
+    scores = np.array([curve(x).T for curve in network.curves(point)])
+    assert cross_entropy(scores, targets)[0] == pytest.approx(loss, rel=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(30))

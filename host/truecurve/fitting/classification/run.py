@@ -22,7 +22,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
         chosen = CrossValidation(table, table.folds, seed).score(architecture)
 
     progress("Fitting all rows")
-    rows, targets = table.sample(np.arange(len(data.x)), TUNING.final_rows, seed)
-    curve = train(architecture, data.x[rows], targets, TUNING.final_steps, seed)
+    sample = table.sample(np.arange(len(data.x)), TUNING.final_rows, seed)
+    (curve,) = train(architecture, data.x, [sample], TUNING.final_steps, seed)
     method = architecture.describe(len(curve.centres))
     return validated_classifier(table, curve, chosen.curves, method, assembler, options, test)

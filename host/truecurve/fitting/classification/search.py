@@ -6,10 +6,10 @@ from functools import cached_property, reduce
 import numpy as np
 
 from truecurve.curve import Curve
-from truecurve.dataset import Floats, Ints
+from truecurve.dataset import Floats
 from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.budget import DEFAULT_CENTRES, Budget
-from truecurve.fitting.classification.network import Architecture, train
+from truecurve.fitting.classification.network import Architecture, Sample, train
 from truecurve.fitting.classification.softmax import calibrate
 from truecurve.fitting.classification.tuning import TUNING
 from truecurve.fitting.options import Progress
@@ -37,10 +37,10 @@ class CrossValidation:
     seed: int
 
     def score(self, architecture: Architecture) -> Validated:
-        x, steps = self.table.data.x, TUNING.fold_steps
-        curves = [train(architecture, x[rows], targets, steps, self.seed) for rows, targets in self._samples]
-        if not curves:
-            return Validated(architecture, curves, 0.0)
+        if not len(self.folds):
+            return Validated(architecture, [], 0.0)
+        x = self.table.data.x
+        curves = train(architecture, x, self._samples, TUNING.fold_steps, self.seed)
         rows, targets = self._checked
         scores = np.empty_like(targets)
         for fold, curve in enumerate(curves):
@@ -49,11 +49,11 @@ class CrossValidation:
         return Validated(architecture, curves, calibrate(scores, targets)[1])
 
     @cached_property
-    def _samples(self) -> list[tuple[Ints, Floats]]:
+    def _samples(self) -> list[Sample]:
         return [self.table.sample(fitted, TUNING.fold_rows, self.seed) for fitted, _ in self.folds]
 
     @cached_property
-    def _checked(self) -> tuple[Ints, Floats]:
+    def _checked(self) -> Sample:
         return self.table.sample(self.folds.checked, TUNING.final_rows, self.seed)
 
 

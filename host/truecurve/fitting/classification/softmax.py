@@ -1,4 +1,4 @@
-"""The softmax loss. Arrays here are classes x rows, which is the faster layout for so few classes."""
+"""The softmax loss. Arrays here end in classes x rows, which is the faster layout for so few classes."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,9 +18,9 @@ LEAST_EXPONENT = -30  # of any exponential: denormal numbers are very slow
 
 def cross_entropy(scores: Reals, targets: Reals) -> tuple[float, Reals]:
     """The weighted loss, and its gradient by the scores."""
-    scores = scores - scores.max(axis=0)
+    scores = scores - scores.max(axis=-2, keepdims=True)
     odds = np.exp(np.maximum(scores, LEAST_EXPONENT))
-    total, weights = odds.sum(axis=0), targets.sum(axis=0)
+    total, weights = odds.sum(axis=-2, keepdims=True), targets.sum(axis=-2, keepdims=True)
     loss = (weights * np.log(total)).sum(dtype=float) - (targets * scores).sum(dtype=float)
     return float(loss), odds * (weights / total) - targets
 

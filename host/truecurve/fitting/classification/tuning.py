@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Tuning:
     fold_rows: int = 6000  # a fold's model sees at most this many: more rarely change a choice
     final_rows: int = 30_000  # the same for the final model, and for the rows that score a choice
-    fold_steps: int = 120  # of L-BFGS: enough to rank the candidates
+    fold_steps: int = 80  # of L-BFGS: enough to rank the candidates
     final_steps: int = 400
     least_gain: float = 1e-5  # of the loss, in a step
     remembered_steps: int = 6  # by L-BFGS: more take longer, and end no lower

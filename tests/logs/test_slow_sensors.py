@@ -47,7 +47,7 @@ def test_a_static_curve_goes_before_or_after_the_filters(sensor, right, wrong):
     errors = []
     for blocks in (right, wrong):
         trained = Structure(blocks).fit(record, 0)
-        values = follow(trained.bare_model(data), record, free_run=True)
+        values = follow(trained.model, record, free_run=True)
         assert np.nanmax(np.abs(values - trained.curve(trained.series.x))) < 1e-3
         errors.append(np.std((values - data.y)[record.ages > 30]))
     assert errors[0] < min(0.5 * errors[1], 0.006)

@@ -3,37 +3,37 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from truecurve.dataset import Dataset, Floats, Ints
-from truecurve.fitting.dynamic.series import Record
+from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.dynamic.structures import Trained
 from truecurve.fitting.dynamic.tuning import TUNING
 from truecurve.provenance import Response, figures
 from truecurve_formats.status import NEVER_SETTLES
 
-_PASSES = 3  # through the record's inputs, there and back and there again, so that a drift adds up
 _NUDGE = 1e-4  # of a column's span, for a derivative
 _FREQUENCIES = np.geomspace(1e-7, np.pi, 400)  # radians a reading
 
 
-def runs_away(trained: Trained, data: Dataset, record: Record) -> bool:
+def runs_away(trained: Trained) -> bool:
     """Within the table it must stay near the outputs' range. Beyond it, the curve is its best plane."""
     if not trained.memory.output_lags:
         return False
     if _largest_pole(trained) >= 1:
         return True
-    rows = _longest_recording(record)[: TUNING.most_settling]
-    rows = np.concatenate([rows[:: (-1) ** turn] for turn in range(_PASSES)])
-    values = trained.bare_model(data).evaluate(record.x[rows], record.y[rows], free_run=True)[0]
+    # Through the inputs there, back and there again, so that a drift adds up.
+    record, rows = trained.record, trained.record.longest()[: TUNING.most_settling]
+    rows = np.r_[rows, rows[::-1], rows]
+    values = trained.model.evaluate(record.x[rows], record.y[rows], free_run=True)[0]
     low, high = record.y.min(axis=0), record.y.max(axis=0)
     margin = high - low + 1e-5 * np.abs(high) + 1e-5
     return bool(((values < low - margin) | (values > high + margin)).any())
 
 
-def settling(trained: Trained, data: Dataset, record: Record) -> int:
+def settling(trained: Trained) -> int:
     """The readings until a guessed start no longer shows, or `NEVER_SETTLES`."""
     if trained.memory.filters:
         return _filters_settling(trained)
-    model, recording, needed = trained.bare_model(data), _longest_recording(record), trained.memory.depth
+    model, record, needed = trained.model, trained.record, trained.memory.depth
+    recording = record.longest()
     allowed = TUNING.settled * np.ptp(record.y, axis=0) + 1e-6 * np.abs(record.y[0])
     for start in np.linspace(0, len(recording) // 2, 4 if trained.memory.output_lags else 0).astype(int):
         run = record[recording[start : start + TUNING.most_settling]]
@@ -111,8 +111,3 @@ def _largest_pole(trained: Trained) -> float:
     companion = np.eye(lags * outputs, k=-outputs)
     companion[:outputs] = (trained.curve.axes.matrix @ plane)[-lags * outputs :].T
     return float(np.abs(np.linalg.eigvals(companion)).max())
-
-
-def _longest_recording(record: Record) -> Ints:
-    last = int(record.ages.argmax())
-    return np.arange(last - record.ages[last], last + 1)

@@ -130,7 +130,7 @@ class _Problem:
 def _leading_input(record: Record) -> int:
     """The input that explains most of the outputs by itself."""
     x, y = (values - values.mean(axis=0) for values in (record.x, record.y))
-    shared = (x.T @ y) ** 2 / np.outer((x**2).sum(axis=0) + 1e-300, (y**2).sum(axis=0) + 1e-300)
+    shared = (x.T @ y) ** 2 / (np.outer((x**2).sum(axis=0), (y**2).sum(axis=0)) + 1e-300)
     return int(np.where(np.ptp(record.x, axis=0) > 0, shared.sum(axis=1), -1).argmax())
 
 

@@ -30,21 +30,16 @@ _MOST_UNCHECKED = 4  # columns with two levels: each doubles the band's tree
 class Finished:
     model: Model
     trained: Trained
-    rounding: Floats
     band: Band
     notes: tuple[str, ...]
 
 
-def finish(
-    data: Dataset, record: Record, trained: Trained, free_run: Floats, budget: Budget, rate: float
-) -> Finished:
+def finish(data: Dataset, trained: Trained, free_run: Floats, budget: Budget, rate: float) -> Finished:
     """`free_run` holds the validated predictions, whose errors set the band."""
-    quantised, series = trained.quantised, trained.series
+    quantised, series, record, readings = trained.quantised, trained.series, trained.record, settling(trained)
     assert quantised.program.history
-    readings = settling(trained, data, record)
-    program = replace(
-        quantised.program, history=quantised.program.history._replace(settling=readings, rate=rate)
-    )
+    history = quantised.program.history._replace(settling=readings, rate=rate)
+    program = replace(quantised.program, history=history)
 
     errors = np.abs(free_run - record.y)[trusted_rows(record, free_run, readings)]
     program = with_constant_band(program, np.quantile(errors, COVERAGE, axis=0) + quantised.rounding)
@@ -68,7 +63,7 @@ def finish(
         *(levels.note(data, "Record steps to a third level.") for levels in unchecked),
         *assembler.notes(trained.curve.axes),
     )
-    return Finished(model, trained, quantised.rounding, band, notes)
+    return Finished(model, trained, band, notes)
 
 
 def trusted_rows(record: Record, predictions: Floats, warming: int) -> NDArray[np.bool_]:

@@ -27,10 +27,8 @@ _SAME_RATE = 0.05
 
 def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Progress) -> Fit:
     options.settings("a model with lags", "lags", "rate")
-    lags, rate = (
-        None if options.given["lags"] == "auto" else Memory(*options.given["lags"]),
-        _rate(data, options),
-    )
+    lags = None if options.given["lags"] == "auto" else Memory(*options.given["lags"])
+    rate = _rate(data, options)
     # In choosing the lags only the free run counts, since a board has no measured outputs.
     depth = lags.depth if lags else max(map(max, TUNING.lags))
     validation = Validation(data, depth, lags is not None, options.seed)
@@ -50,7 +48,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
         origin(data, options, method, validation.description, *notes),
         validated=_errors(model, record, one_step),
         free_run=_errors(model, record, free_run),
-        rounding=figures(finished.rounding),
+        rounding=figures(trained.quantised.rounding),
         baselines=dict(zip(names, plain, strict=False)),
         band=finished.band,
         responses=answers,

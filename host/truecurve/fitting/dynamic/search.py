@@ -38,9 +38,9 @@ class Search:
             best = self.validation.preferred(left)
             left = [structure for structure in left if structure != best]
             trained = best.fit(record, self.seed)
-            if not runs_away(trained, self.data, record):
+            if not runs_away(trained):
                 free_run = self.validation.predictions(best)[1]
-                finished = finish(self.data, record, trained, free_run, self.budget, self.rate)
+                finished = finish(self.data, trained, free_run, self.budget, self.rate)
                 sizes.append(len(finished.model.binary))
                 if self.budget.allows(sizes[-1]):
                     return best, finished
@@ -82,7 +82,7 @@ class Search:
         if most and self.budget.max_bytes is not None:
             record = self.validation.record
             trained = Structure(plain.past, centres=1).fit(record, self.seed)
-            model = finish(self.data, record, trained, record.y, self.budget, self.rate).model
+            model = finish(self.data, trained, record.y, self.budget, self.rate).model
             spare = (self.budget.max_bytes - len(model.binary)) // len(model.image.sections[CENTRES])
             most = int(np.clip(1 + spare, 0, most))
         sizes = sorted({min(size, most) for size in TUNING.sizes} - {0})

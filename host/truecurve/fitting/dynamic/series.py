@@ -85,6 +85,11 @@ class Record:
     def __getitem__(self, rows: Ints) -> "Record":
         return Record(self.x[rows], self.y[rows], _ages((self.ages[rows] == 0) | _is_jump(rows)))
 
+    def longest(self) -> Ints:
+        """The rows of the longest recording."""
+        last = int(self.ages.argmax())
+        return np.arange(last - self.ages[last], last + 1)
+
     def low_pass(self, values: Floats, rate: float) -> Floats:
         """Each recording's filter starts at its first value. The recursion is a banded triangular system."""
         follows_on = self.ages[1:] > 0

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from truecurve.curve import Axes, Curve, monomials, slots, terms_up_to
-from truecurve.dataset import Dataset, Floats
+from truecurve.dataset import Column, Floats
 from truecurve.fitting.dynamic import narx
 from truecurve.fitting.dynamic.blocks import Blocks, fit_blocks
 from truecurve.fitting.dynamic.series import Memory, Record, Series, excerpt
@@ -23,15 +23,25 @@ class Trained:
     memory: Memory
     curve: Curve  # of the rows of `series`
     series: Series
-    ends: Floats  # (lowest, highest) x the curve's inputs
+    record: Record  # that it was fitted to
 
     @property
     def probes(self) -> Floats:
         return self.series.x[:: 1 + len(self.series) // TUNING.probes]
 
-    def bare_model(self, data: Dataset) -> Model:
+    @cached_property
+    def ends(self) -> Floats:
+        """(Lowest, highest) x the curve's inputs. A column's lags and filters all have its own range."""
+        memory, record = self.memory, self.record
+        x, y = (np.array([values.min(axis=0), values.max(axis=0)]) for values in (record.x, record.y))
+        filters = memory.sources(x)[:, [item.column for item in memory.filters]]
+        return np.hstack([np.tile(x, 1 + memory.input_lags), np.tile(y, memory.output_lags), filters])
+
+    @cached_property
+    def model(self) -> Model:
         """The integers alone, which are enough to run it."""
-        return Model(pack(self.quantised.program, data.inputs + data.outputs, (), np.zeros(0, np.int64)))
+        columns = tuple(Column(f"c{n}") for n in range(self.record.x.shape[1] + self.record.y.shape[1]))
+        return Model(pack(self.quantised.program, columns, (), np.zeros(0, np.int64)))
 
     @cached_property
     def quantised(self) -> Quantised:
@@ -48,7 +58,7 @@ class Trained:
 @dataclass(frozen=True)
 class Structure:
     past: Memory | Blocks  # lags, or filters whose time constants are still to be fitted
-    free_run: bool = False  # it is fitted mostly to the free-run error, and not to the one-step error alone
+    free_run: bool = False  # it is fitted mostly to the free-run error, and not only to the one-step error
     centres: int = 0  # of each member
     members: int = 1
 
@@ -62,7 +72,7 @@ class Structure:
                 curve = narx.refine(curve, some, self.free_run)
             if self.centres:
                 curve = self._with_centres(curve, some, np.random.default_rng(seed))
-        return Trained(memory, curve, series, _ends(record, memory))
+        return Trained(memory, curve, series, record)
 
     def _with_centres(self, plane: Curve, series: Series, rng: np.random.Generator) -> Curve:
         """Several fits on one metric average into one curve."""
@@ -114,10 +124,3 @@ def _plane(axes: Axes, series: Series) -> Curve:
     terms = terms_up_to(1, axes.count)
     trend = np.linalg.lstsq(monomials(axes(series.x), terms), series.y, rcond=1e-7)[0]
     return Curve.polynomial(axes, terms, np.asarray(trend, np.float64))
-
-
-def _ends(record: Record, memory: Memory) -> Floats:
-    """Every lag or filter of a column has the column's own range."""
-    x, y = (np.array([values.min(axis=0), values.max(axis=0)]) for values in (record.x, record.y))
-    filters = memory.sources(x)[:, [item.column for item in memory.filters]]
-    return np.hstack([np.tile(x, 1 + memory.input_lags), np.tile(y, memory.output_lags), filters])

@@ -16,7 +16,7 @@ class Validation:
     """Only rows with `depth` others before them are scored, since every structure can predict those."""
 
     def __init__(self, data: Dataset, depth: int, scores_one_step: bool, seed: int) -> None:
-        self._data, self._seed, self._scores_one_step = data, seed, scores_one_step
+        self._seed, self._scores_one_step = seed, scores_one_step
         self.record = Record.of(data)
         self.usable = self.record.ages >= depth
         cuts = [round(cut * len(data.x)) for cut in (*TUNING.cuts, 1)]
@@ -60,7 +60,7 @@ class Validation:
     def _predict(self, structure: Structure, stretch: int) -> Floats:
         rows = self.stretches[stretch]
         trained = structure.fit(self.record[np.arange(rows[0])], self._seed)
-        model, memory = trained.bare_model(self._data), trained.memory
+        model, memory = trained.model, trained.memory
         # A board has long been running by then, so the run starts well before the rows that count.
         lead_in = round(max(len(rows), TUNING.lead_in * memory.slowest))
         run = self.record[np.arange(max(rows[0] - lead_in, 0), rows[-1] + 1)]

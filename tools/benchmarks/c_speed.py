@@ -18,9 +18,11 @@ from sklearn.svm import SVR
 from benchmarks.board_speed import SHAPES
 from benchmarks.look_up import LookUpTable
 from benchmarks.papers.runs import show
+from benchmarks.unit_record import with_records
 from c_compiler import CORTEX, build_for_cortex, build_with_gcc
 from cortex import RAM, Cortex
-from random_models import specimen
+from random_models import Shape, specimen
+from random_steps import Steps
 from truecurve import fit
 from truecurve.dataset import Dataset, Floats
 from truecurve.export.c_header import c_header
@@ -41,6 +43,13 @@ int run(const float *in, int32_t *out)
     return 0;
 }
 """
+
+# The time to load the record is counted by itself, and taken off.
+_WITH_RECORD = """model_unit unit;
+static const uint8_t record[] = {%s};
+int run(float *a, float *b) { return model_load_unit(&unit, record, sizeof record) || %s; }
+"""
+_FILTERS = Shape(3, 1, 8, steps=Steps(filters=2))
 
 
 def count(
@@ -98,6 +107,28 @@ def compare(
     return [name, core, f"{floats[0]:,}", f"{codes[0]:,}", peer, f"{floats[1]:,}", f"{floats[2]:,}"]
 
 
+def time_features(bridge: Model, x: Floats, folder: Path) -> list[list[str]]:
+    """The bridge's band and a unit's record."""
+    with_band = "int run(float *a, float *b) { return model_predict_uncertainty(a, b, b + MODEL_OUTPUTS); }"
+    rows = [
+        [
+            "with its band",
+            *(f"{count(core, x, 'f', folder, c_header(bridge) + with_band)[0]:,}" for core in CORTEX),
+        ]
+    ]
+    for name, model in with_records(bridge).items():
+        assert model.unit
+        header, record = c_header(model), ",".join(map(str, model.unit.content))
+        rows.append([name])
+        for core in CORTEX:
+            loading, both = (
+                count(core, x, "f", folder, header + _WITH_RECORD % (record, call))[0]
+                for call in ("0", "model_predict_unit(&unit, a, b)")
+            )
+            rows[-1].append(f"{both - loading:,}")
+    return rows
+
+
 def thermistor_table(rows: int) -> Dataset:
     """A simulated 10 kΩ NTC with B = 3950, under a 10 kΩ resistor from 3.3 V, from -20 to 100 °C."""
     celsius = np.linspace(-20, 100, rows)
@@ -115,7 +146,7 @@ def compare_with_look_up(name: str, model: Model, truth: Dataset, folder: Path) 
         (f"table of {table.side} a side", table.entries.nbytes, table.predict(truth.x), table.c_source()),
     ):
         worst = 100 * np.max(np.abs(predicted - truth.y) / np.ptp(truth.y, axis=0))
-        counts = [f"{count(core, truth.x[::50], 'f', folder, source)[0]:,}" for core in CORTEX]
+        counts = [f"{count(core, truth.x[::20], 'f', folder, source)[0]:,}" for core in CORTEX]
         rows.append([name, label, str(size), f"{worst:.2g}", *counts])
     return rows
 
@@ -127,8 +158,9 @@ def main(folder: Path) -> None:
     thermistor = fit(replace(points, x=points.x.round(3)))
     fitted = {"bridge, 24 centres": (bridge, table.x), "thermistor, 13 points": (thermistor, between.x)}
     models = dict(fitted)
-    for name, shape in SHAPES.items():
-        models[name] = specimen(0, shape).model, specimen(0, shape).x[:, : shape.inputs]
+    for name, shape in (SHAPES | {"1 -> 1, 2 filters, 8 centres": _FILTERS}).items():
+        model, x = specimen(0, shape).model, specimen(0, shape).x
+        models[name] = model, x[:, : len(model.inputs)]
     rows = [
         compare(name, model, x[::20], core, folder, cmsis)
         for name, (model, x) in models.items()
@@ -142,6 +174,8 @@ def main(folder: Path) -> None:
         ]
     headings = ["model", "core", "floats", "codes", "CMSIS-DSP", "code bytes", "table bytes"]
     show("Instructions for one prediction at -O2, by Clang unless marked", headings, rows)
+
+    show("The bridge's other entries", ["", *CORTEX], time_features(bridge, table.x[::20], folder))
 
     rows = compare_with_look_up("thermistor", thermistor, between, folder)
     rows += compare_with_look_up("bridge", bridge, bridge_table(10, 81), folder)

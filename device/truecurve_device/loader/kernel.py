@@ -159,9 +159,7 @@ class Kernel(Writer):
 
     def axes(self) -> None:
         self._map(image.AXIS_MAP, self._slots, self._model.count(image.AXES))
-        limits = [
-            dict(_limits(fixed.LIMIT, shift), bits=30 - shift) for (shift,) in self._model.records(image.AXES)
-        ]
+        limits = [_limits(fixed.LIMIT, shift) for (shift,) in self._model.records(image.AXES)]
         stores = {"to_excess": self._excess + 1, "target": self._axes + 1}
         self.each(templates.CLAMP_AXIS, limits, {"value": self._rows}, stores)
 

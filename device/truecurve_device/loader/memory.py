@@ -21,9 +21,11 @@ class Memory:
         return start
 
     def reserve_halves(self, values: "Sequence[int]") -> int:
-        """Append unsigned 16-bit numbers, and return how many words they take."""
-        self.reserve(values)
-        return len(values)
+        """Append unsigned 16-bit numbers, two to a word, and return how many words they take."""
+        for index in range(0, len(values), 2):
+            upper = values[index + 1] if index + 1 < len(values) else 0
+            self.words.append(((upper ^ 32768) - 32768) << 16 | values[index])
+        return (len(values) + 1) // 2
 
     def origin(self) -> str:
         """A pointer to word 0."""
@@ -44,7 +46,7 @@ class Memory:
 
     def half(self, word: int, index: int, pointer: str) -> str:
         """One of the 16-bit numbers that start at a word."""
-        return self.word(word + index, pointer)
+        return "(%s%s&65535)" % (self.word(word + index // 2, pointer), ">>16" * (index % 2))
 
 
 class ViperMemory(Memory):
@@ -53,13 +55,6 @@ class ViperMemory(Memory):
     def __init__(self, word_bits: int) -> None:
         super().__init__()
         self._word_bits = word_bits
-
-    def reserve_halves(self, values: "Sequence[int]") -> int:
-        """Two to a word, in the little-endian order of every port with an emitter."""
-        for index in range(0, len(values), 2):
-            upper = values[index + 1] if index + 1 < len(values) else 0
-            self.words.append(((upper ^ 32768) - 32768) << 16 | values[index])
-        return (len(values) + 1) // 2
 
     def origin(self) -> str:
         return "word_base"
@@ -79,7 +74,7 @@ class ViperMemory(Memory):
         return "((%s<<32)>>32)" % self.word(index, pointer)  # a 64-bit port loads without the sign
 
     def half(self, word: int, index: int, pointer: str) -> str:
-        return "ptr16(%s)[%d]" % (pointer, 2 * word + index)
+        return "ptr16(%s)[%d]" % (pointer, 2 * word + index)  # every port with an emitter is little-endian
 
     @staticmethod
     def place(source: str, address: int) -> str:

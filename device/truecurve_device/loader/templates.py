@@ -64,7 +64,7 @@ HORNER = "b=(((b>>15)*a+(((b&32767)*a)>>15))>>1)+{value}"  # overwrites b
 # Overwrites a and b. One test of the size, which is at most 1 too large, spares most readings two.
 CLAMP_AXIS = (
     """a={value};b=0
-if ((a>>31^a)+1)>>{bits}:
+if ((a>>31^a)+1)>>(30-{shift}):
  b=a
  if a<{lowest}:a={lowest}
  if a>{highest}:a={highest}

@@ -167,23 +167,23 @@ class Writer:
     ) -> None:
         """A row is its target and its constant, its products, and a word of 0.
 
-        A product is its source and its coefficient's low half, as 16-bit numbers, and then the high half.
+        A product is its coefficient's low half and its source, as 16-bit numbers, and then the high half.
         """
         memory, step = self.memory, self.memory.word_step
-        table, pair_words = len(memory.words), 0
+        table = len(memory.words)
         for word, (constant, products) in enumerate(rows, target):
             memory.reserve((word, constant))
             for column, coefficient in products:
-                pair_words = memory.reserve_halves((source + column, coefficient & 32767))
+                memory.reserve_halves((coefficient & 32767, source + column))
                 memory.reserve((coefficient >> 15,))
             self.reserve(1)
         self.reserve(1)
-        first = memory.word(0, "b")
-        self.begin("b=%s\nwhile %s:" % (memory.point_at_word(table), first))
-        self.write("n=%s;c=%s;b+=%d" % (first, memory.signed(1, "b"), step(2)))
-        self.begin("while a:=%s:\n a=%s" % (memory.half(0, 0, "b"), memory.signed("a")))
-        self.write(ADD_PRODUCT, sum="c", high=memory.signed(pair_words, "b"), low=memory.half(0, 1, "b"))
-        self.write("b+=%d" % step(pair_words + 1))
+        self.begin("b=%s\nwhile n:=%s:" % (memory.point_at_word(table), memory.word(0, "b")))
+        self.write("c=%s;b+=%d" % (memory.signed(1, "b"), step(2)))
+        self.begin("while a:=%s:" % memory.half(0, 1, "b"))
+        self.write("a=" + memory.signed("a"))
+        self.write(ADD_PRODUCT, sum="c", high=memory.signed(1, "b"), low=memory.half(0, 0, "b"))
+        self.write("b+=%d" % step(2))
         self.end()
         self.write("a=n;%s=c;b+=%d" % (memory.word("a"), step(1)))
         self.end()

@@ -11,8 +11,8 @@ from truecurve_formats import fixed, image
 
 # The dimensions and outputs that one loop may hold and still be within a branch's reach.
 _MOST_IN_A_LOOP = 20
-# With no more of them than this, a loop's own work is a tenth of a centre's, so each turn takes two.
-_MOST_IN_PAIRS = 4
+# With no more of them than this, a loop's own work is a tenth of a centre's, so a turn takes two or three.
+_MOST_WHEN_NARROW = 4
 _FACTOR, _SHIFT, _POSITION = range(3)
 
 
@@ -55,8 +55,8 @@ class Centres:
 
     def _loop(self, dimensions: range) -> None:
         writer, memory, model = self._writer, self._writer.memory, self._model
-        narrow = model.dimensions + model.curve_outputs <= _MOST_IN_PAIRS
-        turn = self._words * (2 if narrow and model.count(image.CENTRES) % 2 == 0 else 1)
+        sizes = (1, 2, 3) if model.dimensions + model.curve_outputs <= _MOST_WHEN_NARROW else (1,)
+        turn = self._words * max([size for size in sizes if model.count(image.CENTRES) % size == 0])
         writer.begin("b=%s\nwhile %s:" % (memory.point_at_word(self._table), memory.half(0, _FACTOR, "b")))
         writer.write("p=b")
         for record in range(0, turn, self._words):
@@ -87,7 +87,8 @@ class Centres:
             templates.GAUSSIAN,
             shift=memory.half(record, _SHIFT, "b"),
             factor=memory.half(record, _FACTOR, "b"),
-            decay=memory.word(templates.DECAY_CELL, "decay"),
+            decay=memory.word(memory.bits("a", 20, 7), "decay"),
+            fraction=memory.bits("a", 8, 12),
         )
         if model.nearness:
             writer.write("near|=%d-a" % (model.nearness - 1))  # negative once a centre is near enough

@@ -48,6 +48,9 @@ class Memory:
         """One of the 16-bit numbers that start at a word."""
         return "(%s%s&65535)" % (self.word(word + index // 2, pointer), ">>16" * (index % 2))
 
+    def bits(self, value: str, lowest: int, count: int) -> str:
+        return "(%s>>%d)&%d" % (value, lowest, (1 << count) - 1)
+
 
 class ViperMemory(Memory):
     """Addresses the array directly. Converting a buffer to a pointer at every call would cost 1 µs."""
@@ -75,6 +78,11 @@ class ViperMemory(Memory):
 
     def half(self, word: int, index: int, pointer: str) -> str:
         return "ptr16(%s)[%d]" % (pointer, 2 * word + index)  # every port with an emitter is little-endian
+
+    def bits(self, value: str, lowest: int, count: int) -> str:
+        if self._word_bits != 32:
+            return super().bits(value, lowest, count)
+        return "int(uint(%s<<%d)>>%d)" % (value, 32 - lowest - count, 32 - count)  # faster than a long mask
 
     @staticmethod
     def place(source: str, address: int) -> str:

@@ -90,10 +90,10 @@ a<<={shift};a+={output};{target}=a"""
 ADD_SQUARE = "b={position};a=(b:=z{k}-b)*b{add}"
 ADD_FINE = "a=((f{k}*b)>>5)+a"
 IF_NEAR = "if not ({furthest}-a)>>31:"  # a sign test, which is faster in viper than a comparison
-# Takes the distance in a to the Gaussian. Overwrites b and c. `decay` is the table's word at `DECAY_CELL`.
-DECAY_CELL = "(a>>20)&127"
+# Takes the distance in a to the Gaussian. Overwrites b and c. Once a is the exponent, `decay` is the table's
+# word at a's bits 20 to 26, and `fraction` is its bits 8 to 19.
 GAUSSIAN = """c=(a:=(a>>{shift})*{factor})>>27;b={decay}
-a=(a>>8)&4095;a=(b-(b&2047)*a)>>14>>c"""
+a={fraction};a=(b-(b&2047)*a)>>14>>c"""
 ADD_WEIGHT = "y{j}=(({weight}*a)>>{shift})+y{j}"  # overwrites nothing else
 
 # Leaves a series' argument in a, and the fall's whole octaves in n.

@@ -1,7 +1,5 @@
 """Runs the board's app under unix MicroPython, with a simulated clock and chips, for tests and the soak."""
 
-import json
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +52,7 @@ machine.ADC, machine.Timer = ADC, Timer
 sys.modules["time"], sys.modules["machine"], sys.modules["onewire"] = time, machine, machine
 sys.modules["utime"], sys.modules["umachine"] = time, machine
 """
-_FROM_SOURCE = """import truecurve_device.compiler
-truecurve_device.compiler.HAS_VIPER = {viper}
-truecurve_device.FLASHED = ("model.bin", "sensor.json", {crc})
-"""
-_AS_FLASHED = "sys.path[:] = ['']\n"
+_FROM_SOURCE = "import truecurve_device.compiler\ntruecurve_device.compiler.HAS_VIPER = {viper}\n"
 _APP = """from truecurve_device import flashed
 app = flashed.load_app()
 app.start()
@@ -85,23 +79,19 @@ def prepare(
     start: int = 0,
     before: str = "",
     app: bool = True,
-    flashed: bool = False,
+    precompiled: bool = False,
     **changes: Any,
 ) -> str:
     """Write the board's files into `folder`, and return the start of a script that has `app` ready.
 
     `before` runs before the app starts, to wire up chips. `changes` are to the compiled sensor file.
-    Without `app`, the script is to make an `Instrument`. With `flashed` it has the files of `flash`.
+    Without `app`, the script is to make an `Instrument`. Unless `precompiled`, all runs from source.
     """
     settings = compile_sensor(sensor, model.inputs, target).settings | changes
-    if flashed:
-        files, entry = file_set(model, settings, unix_micropython.mpy())
-        files, imports = files | {ENTRY: entry}, _AS_FLASHED
-    else:
-        files = {"model.bin": model.binary, "sensor.json": json.dumps(settings).encode()}
-        imports = _FROM_SOURCE.format(viper=viper, crc=zlib.crc32(files["sensor.json"]))
-    for path, content in (files | {"chips.py": Path(chips.__file__).read_bytes()}).items():
+    files, entry = file_set(model, settings, unix_micropython.mpy() if precompiled else 0)
+    imports = "" if precompiled else _FROM_SOURCE.format(viper=viper)
+    for path, content in (files | {ENTRY: entry, "chips.py": Path(chips.__file__).read_bytes()}).items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
-    script = f"import sys\nsys.path.append('')\n{_SCRIPT.format(start=start)}{imports}{before}\n"
+    script = f"import sys\nsys.path[:] = ['', '.frozen']\n{_SCRIPT.format(start=start)}{imports}{before}\n"
     return script + _APP if app else script

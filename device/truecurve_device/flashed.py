@@ -1,7 +1,7 @@
 """Starts what was flashed: from the modules that `flash` compiled or, failing those, from the source."""
 
 from truecurve_device.model import Model as Model
-from truecurve_device.parts import compiled
+from truecurve_device.parts import compiled as compiled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,6 +50,5 @@ def _load_model() -> Model:
     """This comes first, since compiling a kernel needs the heap in one piece."""
     from truecurve_device import FLASHED
 
-    if not FLASHED:
-        raise OSError("this board has no model: run `truecurve flash MODEL --no-app`")
+    assert FLASHED
     return Model(FLASHED[0], floats=False)

@@ -14,8 +14,8 @@ LOADER = "loader image unit fixed steps checksum status manifest"
 PLANNER = "planner scaling status checksum wire manifest"
 
 # What a flashed board needs beside the library: an instrument, the app that streams it, and their planner.
-APP = "instrument trim sources reading polled app stream wire port"
-APP += " planner planner.acquisition planner.frames planner.loop"
+APP = "flashed parts instrument trim sources reading polled app stream wire port"
+APP += " planner planner.acquisition planner.frames planner.loop planner.polling"
 
 # Copied only where they are used, as is each module of `sources`.
 OPTIONAL = "paced plain_text readout"

@@ -3,7 +3,6 @@
 from array import array
 from math import ldexp
 
-from truecurve_device.parts import compiled
 from truecurve_formats.status import MISSING, NEVER_SETTLES
 
 TYPE_CHECKING = False
@@ -71,7 +70,7 @@ class Model:
 
     def _load_precompiled(self, path: str, floats: bool) -> bool:
         """Whether `flash` left a kernel for this file, and it passes its check vectors."""
-        from truecurve_device import FLASHED
+        from truecurve_device import FLASHED, compiled
 
         module = FLASHED and path == FLASHED[0] and compiled("data")
         if not module:
@@ -125,6 +124,8 @@ class Model:
 
         Raises a `ValueError`, and changes nothing, if the record is damaged or another model's.
         """
+        from truecurve_device import compiled
+
         module = compiled("record")
         if module:
             record: Record = module.load_record(self, source)

@@ -6,6 +6,7 @@ firmware no CRC matches.
 """
 
 import gc
+import io
 import sys
 
 TYPE_CHECKING = False
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 
 _MOUNT = "/truecurve-code"
 _MODULE = "/truecurve-code/part"
-# Starting allocates twice what it keeps, which leaves a small heap in pieces. Collecting takes up to 4 ms.
-_SMALL_HEAP = hasattr(gc, "mem_free") and gc.mem_free() < 80000
+# Starting allocates twice what it keeps, which leaves a small heap in pieces unless it is collected often.
+_ROOMY_BYTES = 40000
+_roomy: "list[bool]" = []  # whether the heap is, once that is known
 
 
 def compiled(part: str) -> "Any":
@@ -51,16 +53,26 @@ def _import(file: "Any") -> "Any":
     import vfs
 
     file.seek(0)
+    _collect_if_short()
     vfs.mount(_Folder(file), _MOUNT)
-    if _SMALL_HEAP:
-        gc.collect()
     try:
         return __import__(_MODULE)
     finally:
         vfs.umount(_MOUNT)
         sys.modules.pop(_MODULE, None)
-        if _SMALL_HEAP:
-            gc.collect()
+        _collect_if_short()
+
+
+def _collect_if_short() -> None:
+    """On a Pico, collecting takes 4 ms and `gc.mem_free` 9, but trying for a block only 2."""
+    if not _roomy:
+        try:
+            io.BytesIO(_ROOMY_BYTES).close()  # which frees it
+            _roomy.append(True)
+        except MemoryError:
+            _roomy.append(False)
+    if not _roomy[0]:
+        gc.collect()
 
 
 class _Folder:

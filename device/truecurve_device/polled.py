@@ -10,7 +10,7 @@ from truecurve_formats.status import FAULT, LATE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable
     from typing import Any
 
 _TICK_MS = 2  # an HX711 is polled this often, and a lamp's samples are at least as far apart
@@ -28,7 +28,13 @@ class PolledInstrument(Instrument):
     def __init__(self, model: "Any", plan: "dict[str, Any]", timer: bool) -> None:
         super().__init__(model, plan)
         self.failure = ""
-        self._columns = Columns(model)
+        columns = Columns(model)
+        terms = [term for name, _, offset, step in columns.outputs for term in (name, offset, step)]
+        self._read = plan["read"]
+        self._parts = (
+            self.acquire, model.codes, self.bench.flags, self.readers, self.run,
+            Reading, columns, terms, model.labels,
+        )  # fmt: skip
         self.bench.report_to(self._remember)
         self._period: int = plan["period_us"] if self.bench.lamp or model.history else 0
         self._tended = bool(self._period or self.bench.tasks)
@@ -44,10 +50,9 @@ class PolledInstrument(Instrument):
 
     def read(self) -> Reading:
         """Never waits for a slow chip. With a lamp or a dynamic model, it is the last slot's reading."""
-        if self._tended or self._stopped:
-            return Reading(self._columns, *self._hold(self._catch_up))
-        status = self.acquire(self.model.inputs, self.bench.flags, self.readers) | self.run()
-        return Reading(self._columns, tuple(self.model.codes), status)
+        direct = not (self._tended or self._stopped)
+        reading: Reading = self._read(self._parts, -1) if direct else self._hold(self._catch_up)
+        return reading
 
     def tend(self) -> float:
         """Do the work that is due between readings, and return the seconds until more is."""
@@ -97,11 +102,11 @@ class PolledInstrument(Instrument):
             self.close()
             self._stopped = error
 
-    def _catch_up(self) -> "tuple[Sequence[int], int]":
+    def _catch_up(self) -> "Any":
         self._step()
         if not self._period:
             self._measure(0)
-        return tuple(self.model.codes), self._status
+        return self._read(self._parts, self._status)
 
     def _refresh(self) -> None:
         lamp = self.bench.lamp

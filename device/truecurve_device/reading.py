@@ -5,7 +5,6 @@ from truecurve_formats.wire import SATURATED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
 
@@ -16,31 +15,28 @@ class Columns:
         names, scales = model.input_names + model.output_names, model.input_scales + model.output_scales
         columns = [(names[at], at, offset, 2.0**-exponent) for at, (offset, exponent) in enumerate(scales)]
         self.inputs, self.outputs = columns[: len(model.inputs)], columns[len(model.inputs) :]
-        self.banded, self.labels = self.outputs if model.bands else [], model.labels
+        self.banded = self.outputs if model.bands else []
         self.rounding = 2.0**-24 if model.SINGLE_FLOATS else 0.0  # of a float, relative to its size
 
 
 class Reading:
     """`inputs`, `values` and `uncertainty` are dicts by name. `status` is 0 or flags, which `flags` spells.
 
-    Floats are slow, so only `values` is worked out before it is asked for.
+    Floats are slow, so `planner.polling` writes a function that makes one with only its `values` ready.
     """
 
-    def __init__(self, columns: Columns, codes: "Sequence[int]", status: int) -> None:
-        self.status = status
-        self._columns = columns
-        self._codes = codes
-        values: dict[str, Any] = {}
-        for name, at, offset, step in columns.outputs:
-            values[name] = offset + codes[at] * step
-        if columns.labels:
-            name, at, _, _ = columns.outputs[0]
-            values[name] = columns.labels[codes[at]]
-        self.values = values
+    if TYPE_CHECKING:  # a third would cost a Pico 30 us
+        values: dict[str, Any]
+        _taken: tuple[Any, ...]  # `Model.codes`, the `Columns` and the status
+
+    @property
+    def status(self) -> int:
+        status: int = self._taken[-1]
+        return status
 
     @property
     def ok(self) -> bool:
-        return not self.status
+        return not self._taken[-1]
 
     @property
     def flags(self) -> str:
@@ -49,16 +45,16 @@ class Reading:
     @property
     def inputs(self) -> "dict[str, float | None]":
         """An input too far out to carry is None."""
-        codes = self._codes
+        codes, columns = self._taken, self._taken[-2]
         return {
             name: None if abs(codes[at]) == SATURATED else offset + codes[at] * step
-            for name, at, offset, step in self._columns.inputs
+            for name, at, offset, step in columns.inputs
         }
 
     @property
     def uncertainty(self) -> "dict[str, float]":
         """Empty if the model has no band."""
-        codes, columns = self._codes, self._columns
+        codes, columns = self._taken, self._taken[-2]
         return {
             name: codes[at + len(columns.banded)] * step + columns.rounding * abs(offset + codes[at] * step)
             for name, at, offset, step in columns.banded

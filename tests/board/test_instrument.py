@@ -11,7 +11,7 @@ import simulated_app
 import unix_micropython
 from random_models import Shape, specimen
 from random_steps import Steps
-from truecurve import Dataset, fit
+from truecurve import Column, Dataset, fit
 from truecurve.board import runtime
 from truecurve.board.deploy import flash
 from truecurve.board.link import connect
@@ -71,6 +71,17 @@ def test_values_bands_and_status_are_the_hosts(tmp_path):
     assert read == pytest.approx(row, rel=1e-6)
     assert [values[name] for name in model.image.output_names] == pytest.approx(model.predict(read))
     assert [uncertainty[name] for name in model.image.output_names] == pytest.approx(model.uncertainty(read))
+
+
+def test_a_classifier_gives_its_label_and_a_reading_outlives_the_next(tmp_path):
+    columns = (Column("u"),), (Column("state"),)
+    model = fit(Dataset(*columns, U[:, None], (U[:, None] > 1) * 1.0, classes=("low", "high")), max_centres=4)
+    script = """instrument = Instrument()
+first = instrument.read()
+ADC.values[26] = 12000
+print(json.dumps([[r.values["state"], round(r.inputs["u"], 2)] for r in (instrument.read(), first)]))"""
+    shown = program(tmp_path, model, Sensor(10, {"u": Adc(pin=26)}), script)
+    assert shown == [[["low", 0.6], ["high", 1.45]]]
 
 
 @pytest.mark.parametrize("name", CHIPS)

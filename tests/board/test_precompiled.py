@@ -11,14 +11,13 @@ import unix_micropython
 from emitted_viper import Emitter
 from random_models import specimen
 from truecurve import Dataset, fit
-from truecurve.board import runtime
 from truecurve.board.cross import cross_compiler
-from truecurve.board.linker import Linker
 from truecurve.board.text_layout import text_layout
 from truecurve.board.trims import Standard
 from truecurve.monitor import Decoder, Readings
 from truecurve.sensor import Adc, Sensor, parse_sensor
 from truecurve.trim.offline import trim_record
+from truecurve_formats.status import FAULT
 
 U = np.linspace(0.5, 2.5, 20)
 ADC = "rate = 50\n[inputs.u]\npin = 26\n"
@@ -27,6 +26,14 @@ SENSORS = {
     "adc": (ADC + "oversample = 9\ndiscard = 2", ""),
     "lamp": ("rate = 2\n[lamp]\npin = 15\nblank = 0.05\n[inputs.u]\npin = 26\npulsed = true", ""),
     "function": ('[inputs.u]\nsource = "function"\ncode = "def read(): return 1.5 # é"\nrange = [0, 9]', ""),
+    "climate": (
+        '[signals.a]\nsource = "sht4x"\nsda = 4\nscl = 5\nquantity = "humidity"\n'
+        '[signals.b]\nsource = "bme280"\nsda = 4\nscl = 5\nquantity = "temperature"\n'
+        '[inputs.u]\nsource = "ratio"\nformula = "a / b"\nminimum = 1',
+        "wiring.i2c[4, 5, 0x44] = chips.Sht(lambda: (23, 40, 990), (4,))\n"
+        "wiring.i2c[4, 5, 0x76] = chips.Bme280(lambda: (23, 40, 990))",
+    ),
+    "ds18b20": ('[inputs.u]\nsource = "ds18b20"\npin = 22', "wiring.one_wire[22] = chips.Ds18b20(lambda: 2)"),
     "two chips": (
         '[signals.a]\nsource = "ads1115"\nsda = 4\nscl = 5\nchannel = "A0"\n'
         '[signals.b]\nsource = "hx711"\ndata = 16\nclock = 17\n'
@@ -82,7 +89,7 @@ def test_every_kind_of_kernel_passes_its_check_vectors(tmp_path):
                 for c, (_, e) in zip(model.inputs, model.image.input_scales, strict=True)
             },
         )
-        start = simulated_app.prepare(tmp_path, model, sensor, app=False, flashed=True)
+        start = simulated_app.prepare(tmp_path, model, sensor, app=False, precompiled=True)
         printed, precompiled, from_source = run(start + script, tmp_path)
         assert (eval(printed), precompiled, from_source) == (model.image.input_scales, True, [])
 
@@ -91,22 +98,24 @@ def test_every_kind_of_kernel_passes_its_check_vectors(tmp_path):
 def test_the_compiled_app_and_instrument_do_as_the_source_does(tmp_path, doubler, name):
     sensor, before = parse_sensor(SENSORS[name][0]), SENSORS[name][1]
 
-    def outcomes(flashed):
-        app = simulated_app.prepare(tmp_path, doubler, sensor, before=before, flashed=flashed)
+    def outcomes(precompiled):
+        app = simulated_app.prepare(tmp_path, doubler, sensor, before=before, precompiled=precompiled)
         streamed, *app_origin = run(app + "model = app.model\nrun(2)", tmp_path)
-        program = simulated_app.prepare(tmp_path, doubler, sensor, before=before, flashed=flashed, app=False)
+        program = simulated_app.prepare(
+            tmp_path, doubler, sensor, before=before, precompiled=precompiled, app=False
+        )
         read, *origin = run(program + READ, tmp_path)
-        assert (app_origin == origin == [True, []]) == flashed
+        assert (app_origin == origin == [True, []]) == precompiled
         return rows(streamed), read
 
-    streamed, read = outcomes(flashed=False)
-    assert streamed
-    assert outcomes(flashed=True) == (streamed, read)
+    streamed, read = outcomes(precompiled=False)
+    assert not streamed[-1].status & FAULT
+    assert outcomes(precompiled=True) == (streamed, read)
 
 
 def test_a_record_written_later_applies_to_paced_text_with_no_source_loaded(tmp_path, doubler):
     options = {"unit": "unit.tcu", "text": text_layout(doubler, "plotter"), "uart_rate": 11520}
-    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), flashed=True, **options)
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), precompiled=True, **options)
     script += "model = app.model\nrun(0.1)"
     before = float(run(script, tmp_path)[0].split()[2])
     trim_record(doubler, Standard((2.1,), (2,), "2027-01-02"), None).save(tmp_path / "unit.tcu")
@@ -115,7 +124,7 @@ def test_a_record_written_later_applies_to_paced_text_with_no_source_loaded(tmp_
 
 
 def test_other_firmware_runs_the_source(tmp_path, doubler):
-    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True) + READ
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, precompiled=True) + READ
     value = run(script, tmp_path)[0]
     for path in (tmp_path / "truecurve_device.py", *tmp_path.rglob("parts.py")):
         path.write_text(path.read_text().replace("implementation._mpy", "implementation._mpy + 1"))
@@ -123,7 +132,7 @@ def test_other_firmware_runs_the_source(tmp_path, doubler):
 
 
 def test_damaged_code_is_passed_over_and_other_damage_is_reported(tmp_path, doubler):
-    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True) + READ
+    script = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, precompiled=True) + READ
     value, passed_over = run(script, tmp_path)[0], 0
     for path in (tmp_path / "truecurve").glob("*.*"):
         whole = path.read_bytes()
@@ -149,17 +158,8 @@ model.predict(1.0)
 copy.predict(2.0)
 model.run()
 print([model.outputs[0] != copy.outputs[0], other.id, other.failed_checks(), status.OUTSIDE])"""
-    start = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, flashed=True)
+    start = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, precompiled=True)
     assert run(start + script, tmp_path)[:2] == (f"{[True, bridge_model.image.id, 0, 1]}\n", True)
-
-
-def test_every_driver_links_beside_the_others():
-    linker = Linker()
-    files = runtime.app_files(["sources.sht", "sources.bme280", "sources.ds18b20", "sources.hx711"])
-    drivers = [path[:-3].replace("/", ".") for path, text in files.items() if b"\ndef reader(" in text]
-    names = {linker.include(driver, "reader") for driver in drivers}
-    assert len(names) == len(drivers) == 4
-    compile(linker.source(), "linked", "exec")
 
 
 def test_the_hosts_emitter_needs_no_mends(tmp_path):

@@ -102,7 +102,8 @@ def test_the_apps_own_viper_is_within_that_reach(tmp_path):
     model, oldest = specimen(32).model, older_mpy_cross.executable(older_mpy_cross.VERSIONS[0])
     sensor = Sensor(10, {column.name: Adc(pin=26, oversample=9, discard=2) for column in model.inputs})
     printed = unix_micropython.run(
-        simulated_app.prepare(tmp_path, model, sensor, before=_PRINT_SOURCES), tmp_path
+        simulated_app.prepare(tmp_path, model, sensor, before=_PRINT_SOURCES) + "flashed.Instrument()",
+        tmp_path,
     )
     sources = [json.loads(line) for line in printed.splitlines()]
     assert any(source.startswith("def step") for source in sources)

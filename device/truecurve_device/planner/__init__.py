@@ -40,12 +40,12 @@ def make_plan(
     plan["period_us"] = settings["period_us"]
     plan["unit_files"] = (settings["unit"], settings["trim"])
     if use == "polled":
-        plan["class"] = builder.imported("polled", "PolledInstrument")
-        plan["timer"] = settings["timer"]
+        from truecurve_device.planner.polling import plan_polling
+
+        plan.update(plan_polling(model, settings, builder))
     else:
         from truecurve_device.planner.loop import plan_loop
 
-        plan["class"] = builder.imported("app", "App")
         plan.update(plan_loop(model, settings, sensor_crc, builder))
     manifest.forget(manifest.PLANNER)
     return plan

@@ -100,9 +100,8 @@ _SEND = """def send(table: ptr32, text, poll, write) -> int:
  waiting = (table[256] - table[257]) & 65535
  burst = %(burst)d
  while waiting >= %(least)d and burst:
-  ready = 0
-  for _ in poll(0): ready = 1
-  if not ready: break
+  for _ in poll(0): break
+  else: break
   start = table[257] & %(mask)d
   count = 64
   if %(paced)d:

@@ -89,6 +89,7 @@ _STEP = """def step(state: ptr32, n: int, parts) -> int:
    if {piece} == {piece_count}:
     {piece} = 0
     {until_piece} = 400000
+   if {sharing}: continue
   n = 20000
   if int(send(table, text, poll, write)): n = 500
   if {tended}:
@@ -109,7 +110,7 @@ _IN_ITS_OWN_FRAME = """    words[0] = ({slots} - 1) & 0x3FFFFFFF
      words[n + 3] = codes[n]
      n += 1
     put({stream_id}, {reading_mark}, text, table, frame, 3 + {code_count})"""
-# A turn that encodes a frame does nothing more, so that the next reading is in time.
+# Here a turn that encodes a frame, or a piece of the header, sends nothing, so the next reading is in time.
 _IN_A_SHARED_FRAME = """    at = {filled}
     if at and n & {late}:
      put({stream_id}, {reading_mark}, text, table, frame, at)
@@ -154,6 +155,7 @@ def plan_loop(
         held_band="state[n + %d]" % (_STATE.index("bands") - value_count),
         period=settings["period_us"],
         dynamic=int(bool(model.history)),
+        sharing=int(readings > 1),
         late=status.LATE,
         fault=status.FAULT,
         gap=status.LATE | status.FAULT,
@@ -176,6 +178,7 @@ def plan_loop(
         stream = plan_frames(header, words, readings, settings, builder)
     port = ("paced", "Paced") if settings["uart_rate"] else ("port", "Usb")
     return {
+        "class": builder.imported("app", "App"),
         "step": builder.function(_STEP.format(deliver=deliver, **fields)),
         "state_words": len(_STATE) + len(model.bands),
         "frame_words": words,

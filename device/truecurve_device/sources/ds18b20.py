@@ -44,7 +44,7 @@ def _convert(bus: "Any", window: Window) -> "Iterator[int]":
                 bus.writebyte(byte)
             if command is _SUPPLY and not bus.readbit():  # parasite power, which a pull-up can't sustain
                 break
-            if command is _CONVERT:
+            if command == _CONVERT:
                 busy = not bus.readbit()
                 if not busy:
                     yield 2000

@@ -35,7 +35,7 @@ _ARCHITECTURES = {
 
 # The parts that are the same for every model: each one's name, and the module and names that it offers.
 _LIBRARY_PARTS = (
-    ("flashed", "truecurve_device.flashed", ["Instrument", "Model", "load_app", "load_plan"]),
+    ("flashed", "truecurve_device.flashed", ["Instrument", "Model", "compiled", "load_app", "load_plan"]),
     ("record", "truecurve_device.loader.record", ["load_record"]),
 )
 

@@ -191,6 +191,8 @@ def _rehearse(link: Link, model: Model, settings: dict[str, Any], folder: str) -
     notes = [f"{failure} Readings are flagged for as long as that lasts." for failure in failures]
     if fallback:
         notes.insert(0, f"On this firmware {fallback}, so the slower plain kernel runs. Try a newer one.")
+    elif viper and not precompiled:
+        notes.append("mpy-cross can't compile for this firmware, so the board takes some seconds to start.")
     if precompiled and link.board.free_heap < AMPLE_HEAP:
         notes.append("With so little memory, this board may not start on other firmware until it is flashed.")
     return notes, viper

@@ -8,7 +8,7 @@ from truecurve.targets import Target, identify
 OLDEST_FIRMWARE = (1, 23)
 # On a Pico, no model and sensor file start in less. `flash` tries the real ones, which may need more.
 LEAST_HEAP_PRECOMPILED, LEAST_HEAP = 24_000, 60_000
-AMPLE_HEAP = 90_000  # to start a typical model from source
+AMPLE_HEAP = 110_000  # to start the 24-centre bridge from source
 
 # Any firmware can evaluate this, however old, once `sys` and `gc` are imported.
 QUESTION = (

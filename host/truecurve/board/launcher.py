@@ -15,9 +15,12 @@ ENTRY, MAIN = "truecurve_device.py", "main.py"
 
 # A board compiles this at every start, at 15 us a character, so its comments are here.
 #
+# By the name `uos`, that module is found with no search of the path.
 # After a power cut in a rename, littlefs hides a file until something tries to write.
 # `__path__` makes a module or a class a package. In `sys.path`, the runtime would slow the user's imports.
-_ENTRY = """import os, sys
+_ENTRY = """import sys
+try: import uos as os
+except ImportError: import os
 try: os.mkdir(".")
 except OSError: pass
 FLASHED = {app!r}
@@ -26,7 +29,7 @@ __path__ = "{runtime}/truecurve_device"
 class truecurve_formats: __path__ = "{runtime}/truecurve_formats"
 sys.modules["truecurve_formats"] = truecurve_formats
 {import_flashed}
-Instrument, Model = flashed.Instrument, flashed.Model
+Instrument, Model, compiled = flashed.Instrument, flashed.Model, flashed.compiled
 """
 _FROM_SOURCE = "import truecurve_device.flashed as flashed"
 # This part imports the others, so it is checked here, as they are there.

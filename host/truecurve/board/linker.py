@@ -2,6 +2,7 @@
 
 A board takes several milliseconds to find each module, and keeps every name and function of it in its heap.
 An import within a function is left as it is, so what is seldom needed still comes from the source.
+A module must define each of its globals once. A constant is written in where it is used.
 """
 
 import ast
@@ -16,11 +17,11 @@ _OVERRIDABLE = ("array", "binascii", "errno", "io", "json", "machine", "os", "se
 
 class Linker:
     def __init__(self) -> None:
-        self._statements: list[ast.stmt] = []
+        self._statements: list[str] = []
         self._linked: dict[tuple[str, str], str] = {}  # by module and name
 
     def source(self) -> str:
-        return "".join(ast.unparse(statement) + "\n" for statement in self._statements)
+        return "\n".join(self._statements)
 
     def include(self, module: str, name: str) -> str:
         """Add a module's global, and all that it uses. Return the expression that stands for it."""
@@ -43,7 +44,7 @@ class Linker:
         if (module, name) not in self._linked:
             linked = self._reserve(module, name)
             line = f"from {_direct(module)} import {name}" if module else f"import {_direct(name)}"
-            self._statements += ast.parse(f"{line} as {linked}").body
+            self._statements.append(f"{line} as {linked}")
         return self._linked[module, name]
 
     def _reserve(self, module: str, name: str) -> str:
@@ -60,7 +61,7 @@ class Linker:
         statement = _Resolver(self, module, _local_names(statement)).visit(copy)
         if isinstance(statement, ast.FunctionDef | ast.ClassDef):
             statement.name = self._linked[module, statement.name]
-        self._statements.append(statement)  # after what it uses
+        self._statements.append(runtime.unparse(statement))  # after what it uses
 
 
 class _Resolver(ast.NodeTransformer):

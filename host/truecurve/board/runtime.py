@@ -33,8 +33,16 @@ def app_files(optional: Iterable[str]) -> dict[str, bytes]:
 @functools.cache
 def stripped(source: bytes) -> bytes:
     """Without comments, docstrings or types, and one space to an indent: each byte takes time to copy."""
-    text = ast.unparse(_Stripper().visit(ast.parse(source)))
+    text = unparse(_Stripper().visit(ast.parse(source)))
     return re.sub(r"(?m)^ +", lambda indent: indent[0][::4], text).encode()  # no string spans two lines
+
+
+def unparse(tree: ast.AST) -> str:
+    """Uses up the tree. `ast.unparse` writes `a, b = (c, d)`, for which MicroPython allocates a tuple."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Tuple) and len(node.value.elts) > 1:
+            node.value = ast.Name(", ".join(map(ast.unparse, node.value.elts)))
+    return ast.unparse(tree)
 
 
 class _Stripper(ast.NodeTransformer):

@@ -50,8 +50,8 @@ def start_sources(link: Link, settings: dict[str, Any], plan: str) -> list[str]:
     seconds = _START_SECONDS + first_values_seconds(settings)
     try:
         with memory_advice(sources_advice(settings)):
-            link.run(f"plan = {plan}\napp = plan['class'](model, plan)", seconds)
-            link.run(FIND_SILENT + "\ndel plan", seconds)
+            # In one command, which is compiled while there is still room.
+            link.run(f"plan = {plan}\napp = plan['class'](model, plan)\n{FIND_SILENT}\ndel plan", seconds)
     except StuckError as error:
         raise StuckError(
             f"The sensor's sources had not started after {seconds} s. "

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -113,6 +114,7 @@ class Curve:
         return values if self.lift is None else np.exp2(np.minimum(values, 200)) - self.lift
 
 
+@cache
 def terms_up_to(degree: int, axes: int) -> Ints:
     """Every monomial of 1 to `degree` factors, lowest degree first."""
     numbers: dict[tuple[int, ...], int] = {(): 0}
@@ -121,7 +123,9 @@ def terms_up_to(degree: int, axes: int) -> Ints:
         for factors in itertools.combinations_with_replacement(range(axes), size):
             terms.append((numbers[factors[:-1]], factors[-1]))
             numbers[factors] = len(terms)
-    return np.array(terms, np.int64).reshape(-1, 2)
+    table = np.array(terms, np.int64).reshape(-1, 2)
+    table.setflags(write=False)  # every caller gets the same one
+    return table
 
 
 def term_degrees(terms: Ints) -> Ints:

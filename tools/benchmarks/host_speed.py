@@ -1,16 +1,19 @@
 """Time and memory on the host, beside scikit-learn. It needs `os.wait4`, so not Windows.
 
-cd tools && python -m benchmarks.host_speed
+cd tools && python -m benchmarks.host_speed [--seed N]
 """
 
+import argparse
 import os
 import resource
+import secrets
 import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,16 +21,19 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import peers
 from benchmarks.papers.runs import show
-from benchmarks.sensors import magnet
+from benchmarks.sensors import drawn, flow_probe, gas_array, magnet
 from truecurve import Dataset, fit
 from truecurve.simulation.bridge import bridge_table
+
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+_COMPILED = {"PYTHONDONTWRITEBYTECODE": ""}  # as an installed copy is, once any command has run
 
 
 def command(*arguments: str | Path) -> tuple[float, str]:
     """The CPU seconds of one whole command on one thread, and its peak memory if that passes ours."""
     process = subprocess.Popen(
         [sys.executable, "-m", "truecurve", *arguments],
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        env=os.environ | _ONE_THREAD | _COMPILED,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
     )
@@ -62,6 +68,23 @@ def long_tailed(rows: int) -> Dataset:
     return Dataset.from_arrays(np.hstack([np.exp(hidden[:, :4]), hidden[:, 4:]]), y)
 
 
+def shapes(folder: Path, seed: int) -> None:
+    """The whole `fit` command against scikit-learn's search, whose time hardly depends on the inputs."""
+    rng, widths, rows = np.random.default_rng(seed), (1, 2, 3, 5, 8), []
+    for count in (10, 30, 100, 300, 1000):
+        sensors = [drawn(rng, width, width) for width in widths] + [
+            magnet(rng),
+            flow_probe(rng),
+            gas_array(rng),
+        ]
+        tables = [replace(sensor, rows=count).tables(rng)[0] for sensor in sensors]
+        theirs = seconds(peers.train, peers.two_round_kernel_ridge, tables[0])
+        ours = [fit_command(table, folder)[0] for table in tables]
+        rows.append([f"{count:,}", f"{theirs:.1f}", *(f"{own:.2f} ({theirs / own:.1f}x)" for own in ours)])
+    heads = [f"{width} in" for width in widths] + ["magnet, 3 in", "flow probe, 5 in", "gas array, 6 in"]
+    show(f"The fit command's CPU s, seed {seed}", ["rows", "scikit-learn", *heads], rows)
+
+
 def measure(folder: Path) -> list[list[str]]:
     rows = []
 
@@ -69,10 +92,7 @@ def measure(folder: Path) -> list[list[str]]:
         peer = ["", ""] if theirs is None else [f"{theirs:.2f}", f"{theirs / ours[0]:.1f}x"]
         rows.append([name, f"{ours[0]:.2f}", ours[1], *peer])
 
-    rng = np.random.default_rng(0)
-    three_axes = magnet(rng).tables(rng)[0]
     for name, data in (
-        ("3 inputs, 3 outputs", Dataset.from_arrays(three_axes.x[:289], three_axes.y[:289])),
         ("bridge, P = 2", bridge_table(2, 17)),
         ("bridge, P = 10", bridge_table(10, 17)),
     ):
@@ -102,10 +122,16 @@ def measure(folder: Path) -> list[list[str]]:
     return rows
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    seed = parser.parse_args().seed
     with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        show(
-            "Host",
-            ["job", "CPU s", "memory", "scikit-learn, CPU s", "ours is faster by"],
-            measure(Path(scratch)),
-        )
+        fit_command(bridge_table(2, 5), Path(scratch))  # compiles what a fit imports
+        shapes(Path(scratch), seed)
+        heads = ["job", "CPU s", "memory", "scikit-learn, CPU s", "ours is faster by"]
+        show("Host", heads, measure(Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

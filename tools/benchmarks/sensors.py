@@ -125,9 +125,9 @@ def gas_array(rng: Generator) -> Sensor:
     return Sensor(300, 4, respond)
 
 
-def drawn(rng: Generator, most_inputs: int = 6) -> Sensor:
+def drawn(rng: Generator, most_inputs: int = 6, least_inputs: int = 1) -> Sensor:
     """1 or more inputs and 1 to 3 outputs: a plane plus a few saturating, wavy or peaked responses."""
-    inputs, outputs, effects = rng.integers([1, 1, 2], [most_inputs + 1, 4, 5])
+    inputs, outputs, effects = rng.integers([least_inputs, 1, 2], [most_inputs + 1, 4, 5])
     directions = rng.standard_normal((effects, inputs))
     directions *= rng.uniform(2, 4, (effects, 1)) / np.linalg.norm(directions, axis=1, keepdims=True)
     shapes = [_SHAPES[index] for index in rng.integers(len(_SHAPES), size=effects)]

@@ -103,14 +103,15 @@ class _Processes:
         self._x_warp = Warp(np.exp(of.x_below), np.exp(of.x_above))
         self.y_warp = Warp(np.exp(of.y_below), np.exp(of.y_above))
 
-    def kernels(self, a: Floats, b: Floats) -> Floats:
+    def kernels(self, first: Floats, second: Floats) -> Floats:
         """Local detail, plus a line and a knee of any size."""
-        of, first, second = self._of, self._x_warp(a), self._x_warp(b)
-        reach = np.abs((first * np.exp(-of.length))[:, :, None] - (second * np.exp(-of.length))[:, None])
+        of, along = self._of, self._x_warp(np.concatenate([first, second]))
+        places, trends, split = along * np.exp(-of.length), self._trends(along), len(first)
+        reach = np.abs(places[:, :split, None] - places[:, None, split:])
         a, b, c = _SMOOTHNESSES[np.digitize(of.smoothness, _SMOOTHNESS_CUTS)].T[:, 0, :, None, None]
         detail = np.exp(np.maximum(2 * of.size[:, None] - reach * (a + c * reach), _LEAST_EXPONENT))
         detail *= 1 + reach * (a + b * reach)
-        return detail + self._trends(first) @ self._trends(second).mT
+        return detail + trends[:, :split] @ trends[:, split:].mT
 
     def noises(self, y: Floats, slopes: Floats) -> Floats:
         """Each point's variance, in warped y."""
@@ -119,7 +120,8 @@ class _Processes:
         return (np.exp(self._of.noise) * gain) ** 2 + _JITTER
 
     def _trends(self, u: Floats) -> Floats:
-        knee = np.hypot(u - self._of.knee_place, np.exp(self._of.knee_width)) * np.exp(self._of.knee_size)
+        of = self._of
+        knee = np.sqrt((u - of.knee_place) ** 2 + np.exp(2 * of.knee_width)) * np.exp(of.knee_size)
         return np.stack([np.ones_like(u), u, knee], axis=2)
 
 

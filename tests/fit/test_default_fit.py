@@ -1,10 +1,12 @@
 """What the default fit promises, on simulated tables."""
 
 import functools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from benchmarks.sensors import gas_array
 from truecurve import Dataset, fit
 from truecurve.errors import FitError, TruecurveError
 from truecurve.fitting import ToleranceError, run_fit
@@ -369,3 +371,17 @@ def test_four_standards_with_noisy_readings_give_no_staircase():
     x += np.random.default_rng(0).normal(0, 1e-3 * np.ptp(x, axis=0), x.shape)
     between = grid([2.5, 4.2], [0.8, 1.2], [0, 40]).T
     assert rms(fit(Dataset.from_arrays(x, states[0])).predict(readings(*between))[:, 0] - between[0]) < 0.1
+
+
+def test_every_input_is_divided_by_a_reference_channel():
+    rng = np.random.default_rng(1)
+    lamp, absorbed = rng.uniform(1, 3, (80, 1)), rng.uniform(0.3, 1, (80, 5))
+    model = fit(Dataset.from_arrays(np.hstack([lamp, lamp * absorbed]), absorbed**2 @ [1, 2, -1, 3, -2]))
+    assert "x2/x1, x3/x1, x4/x1, x5/x1, x6/x1" in model.provenance.method
+
+
+def test_a_short_table_of_dependent_inputs_gives_no_wild_model():
+    rng = np.random.default_rng([0, 30])
+    table, fresh = replace(gas_array(rng), rows=30).tables(rng)
+    errors = np.abs(fit(table).predict(fresh.x) - fresh.y) / np.ptp(fresh.y, axis=0)
+    assert np.quantile(errors, 0.9) < 0.03

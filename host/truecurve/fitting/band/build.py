@@ -18,7 +18,7 @@ from truecurve.fitting.band.tuning import TUNING
 from truecurve.fitting.diagnostics.levels import two_levels
 from truecurve.fitting.diagnostics.plateaus import Plateau, find_plateaus
 from truecurve.fitting.options import FitOptions
-from truecurve.fitting.regression.probes import between_rows
+from truecurve.fitting.probes import between_rows
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
 from truecurve.fitting.validation.rows import Loss, Rows

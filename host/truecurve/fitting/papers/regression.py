@@ -15,7 +15,7 @@ from truecurve.fitting.papers.settings import KernelSettings
 from truecurve.fitting.papers.shrink import shrink
 from truecurve.fitting.papers.tuner import Trial, Tuner, combined
 from truecurve.fitting.papers.tuning import TUNING
-from truecurve.fitting.regression.probes import spread_probes
+from truecurve.fitting.probes import spread_probes
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.validated import validated_fit
 from truecurve.fitting.result import Fit
@@ -105,7 +105,7 @@ class _Learner:
         self._tuner = self._tuner_of(rows, settings)
         self._trials = self._tuner.search(lambda count: progress(f"Tuning the {self._name}: trial {count}"))
         winner, count = self._tuner.curve(self._trials[0])[0], max(2 * TUNING.probes, 3 * len(rows))
-        self._probes = spread_probes(rows, self._axes, winner, count, calibration.planned, self._seed)
+        self._probes = spread_probes(rows, [self._axes], winner, count, calibration.planned, self._seed).x
 
     def fit(self) -> _Fitted:
         """Shrinking is too slow for every trial. The winner gets it, then smoother ones that could win."""

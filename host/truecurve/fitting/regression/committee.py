@@ -46,6 +46,7 @@ class Committee:
         return np.einsum("mo,mro->ro", self.shares, [member(x) for member in self.members])
 
     def held_out(self, blocks: Ints | None = None) -> Floats:
+        """Each of `rows` as predicted without its block, or its calibration point, in closed form."""
         blocks = _blocks(self.rows) if blocks is None else blocks
         return np.einsum("mo,mro->ro", self.shares, [member.held_out(blocks) for member in self.members])
 

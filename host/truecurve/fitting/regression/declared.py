@@ -6,6 +6,7 @@ import numpy as np
 
 from truecurve.curve import Derived
 from truecurve.errors import FitError
+from truecurve.fitting.regression.splines import Interpolant
 from truecurve.fitting.regression.structures import Polynomial, Structure
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
@@ -34,8 +35,6 @@ def declared_structure(form: str, calibration: Calibration) -> Structure:
 
 
 def _exact(calibration: Calibration) -> Structure:
-    from truecurve.fitting.regression.splines import Interpolant
-
     data, rows = calibration.data, calibration.rows
     if len(calibration.varying) > 1:
         raise FitError("The form exact is for one input. With several, leave the form out.")

@@ -11,6 +11,7 @@ from truecurve.fitting.budget import DEFAULT_CENTRES
 from truecurve.fitting.regression.candidates import Candidate, Judge
 from truecurve.fitting.regression.committee import Committee
 from truecurve.fitting.regression.polynomials import highest_degree
+from truecurve.fitting.regression.splines import Knots
 from truecurve.fitting.regression.structures import Centres, Polynomial, Structure
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.rows import Rows
@@ -47,8 +48,6 @@ def direct_ladder(judge: Judge, rows: Rows, degree: int) -> Iterator[tuple[Struc
 
 
 def _knots(judge: Judge) -> Iterator[Candidate]:
-    from truecurve.fitting.regression.splines import Knots
-
     probes, column = judge.reference.probes, int(judge.calibration.varying[0])
     for pieces in sorted(size for size in {*_SIZES, 1, 3} if size <= _MOST_PIECES):
         structure = Knots.placed(probes, column, pieces, judge.reference.directions)

@@ -48,9 +48,9 @@ def polished(candidate: Candidate, judge: Judge) -> Candidate:
 
 
 def _allowed(candidate: Candidate, judge: Judge) -> Floats:
-    """The rounding, going by the dense model's error in the outputs' own units."""
+    """The rounding, going by the candidate's expected error in the outputs' own units."""
     reference = judge.reference
-    rmse = reference.error / np.sqrt((reference.dense.rows.weights**2).mean(axis=0))
+    rmse = np.hypot(reference.error, candidate.gap) / np.sqrt((reference.dense.rows.weights**2).mean(axis=0))
     return allowed_rounding(judge.calibration.data.y, rmse, candidate.curve)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from truecurve.curve import Axes, Curve
 from truecurve.dataset import Floats, Ints
+from truecurve.fitting.probes import along_one_input, spread_probes
 from truecurve.fitting.regression.dense import Dense
-from truecurve.fitting.regression.probes import along_one_input, spread_probes
+from truecurve.fitting.regression.one_input import OneInput
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.rows import Rows
@@ -36,19 +37,19 @@ class Reference:
         corners = calibration.corners(axes(rows.x))
         error, uncertainty = _errors(dense, corners, rows.span)
         directions = np.zeros(len(error))
-        if len(calibration.varying) == 1:
-            x = along_one_input(dense.rows.x, calibration.varying[0], calibration.reach)
+        if isinstance(dense, OneInput):
+            x = along_one_input(dense.rows.x, dense.column, calibration.reach)
             probes, directions = _monotone(rows.loss.rows(x, dense(x)), dense.rows, error)
             few = checks = probes
         else:
             count = min(300 + 70 * axes.count**2, 2000)
             anchors = rows.sample(count // 2, seed).x
-            x = np.vstack([anchors, spread_probes(rows, axes, dense, _PROBES, calibration.planned, seed)])
-            probes, end = rows.loss.rows(x, dense(x)), len(anchors) + count
-            few, checks = (
-                probes[:end],
-                probes[np.r_[: len(anchors) : axes.count, end : min(end + count, len(x))]],
-            )
+            all_axes = [axes, *(fitted.member.axes for fitted in dense.members)]
+            spread = spread_probes(rows, all_axes, dense, _PROBES, calibration.planned, seed)
+            probes = rows.loss.rows(np.vstack([anchors, spread.x]), np.vstack([dense(anchors), spread.y]))
+            end = len(anchors) + count
+            few = probes[:end]
+            checks = probes[np.r_[: len(anchors) : axes.count, end : min(end + count, len(probes))]]
         return cls(dense, axes, corners, probes, few, checks, error, uncertainty, directions)
 
     def gap(self, curve: Curve) -> Floats:

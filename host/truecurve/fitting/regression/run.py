@@ -7,15 +7,16 @@ import numpy as np
 
 from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.assemble import Assembler
-from truecurve.fitting.diagnostics.levels import level_notes
 from truecurve.fitting.options import FitOptions, Progress
+from truecurve.fitting.probes import between_rows
 from truecurve.fitting.regression.candidates import Candidate, Judge, Procedure
 from truecurve.fitting.regression.declared import declared_structure
 from truecurve.fitting.regression.dense import fit_dense
-from truecurve.fitting.regression.probes import between_rows
+from truecurve.fitting.regression.level_notes import level_notes
 from truecurve.fitting.regression.reference import Reference
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.search import Choice, search
+from truecurve.fitting.regression.splines import Interpolant, straight_segments
 from truecurve.fitting.regression.structures import Polynomial, Structure, Training
 from truecurve.fitting.regression.validated import validated_fit
 from truecurve.fitting.result import Fit
@@ -107,8 +108,6 @@ def _baselines(procedure: Procedure, polynomial: Polynomial | None) -> dict[str,
     baselines = {name: procedure.held_out(rival, on_device=False) for name, rival in rivals.items()}
     column = int(calibration.varying[0])
     if len(calibration.varying) == 1 and all(np.ptp(fold.rows.x[:, column]) for fold in procedure.of_folds):
-        from truecurve.fitting.regression.splines import Interpolant, straight_segments
-
         tables = (partial(straight_segments, fold.rows, column) for fold in procedure.of_folds)
         baselines["linear interpolation"] = procedure.folds.predict(tables, data.x, data.y.shape[1])
         baselines["PCHIP interpolation"] = procedure.held_out(Interpolant(column), on_device=False)

@@ -1,11 +1,11 @@
 """Searches for the input transform and output warp under which a table is simplest."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from truecurve.curve import monomials, terms_up_to
+from truecurve.curve import Derived, monomials, terms_up_to
 from truecurve.dataset import Floats
 from truecurve.fitting.regression.member import Member, Scaling, Targets
 from truecurve.fitting.regression.tuning import TUNING
@@ -14,12 +14,13 @@ from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.levels import few_levels
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.kernels import Kernel
+from truecurve_formats.fixed import PRODUCT, RATIO
 
 
 def find_members(calibration: Calibration, seed: int) -> list[Member]:
     """A few Gaussian processes, tuned on a sample, whose scalings have the best evidence."""
     rows = calibration.rows.sample(TUNING.rating_rows, seed)
-    sample = rows.sample(min(80 + 20 * rows.x.shape[1], 320), seed)
+    sample = rows.sample(min(110 + 25 * rows.x.shape[1], 320), seed)
     tried = _search(rows, sample, calibration.data.x)
     ranked = sorted(tried.values(), key=lambda member: member.cost)
     best, chosen = ranked[0], ranked[: int(np.clip(500 // len(rows), 2, 10))]
@@ -65,17 +66,22 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
         fresh = [scaling for scaling in scalings if scaling not in tried]
         attempt(sorted(fresh, key=lambda scaling: _roughness(scaling, sample))[:count])
 
+    def attempt_whitening() -> None:
+        transform = best().scaling.transform
+        if transform.whiten or _is_correlated(best().axes(sample.x)):
+            attempt_promising([replace(transform, whiten=not transform.whiten)], 1)
+
     logs, knees = logarithms(readings), warp_knees(rows)
     attempt(Scaling(Transform(derived), knee) for derived in ((), tuple(logs)) for knee in knees[:2])
-    few_inputs = rows.x.shape[1] <= TUNING.paired_inputs
-    changes = logs + list(ratios_and_products(readings)) if few_inputs else logs
-    if few_inputs:
+    changes = logs
+    if rows.x.shape[1] <= TUNING.paired_inputs:
+        changes = logs + list(ratios_and_products(readings))
         attempt_promising(map(best().scaling.transform.toggled, straightenings(readings)), 1)
+        attempt_whitening()
+        attempt_promising(_normalisations(changes), 1)
     for _ in range(TUNING.search_rounds):
         start = best()
-        transform = start.scaling.transform
-        if transform.whiten or _is_correlated(start.axes(sample.x)):
-            attempt_promising([replace(transform, whiten=not transform.whiten)], 1)
+        attempt_whitening()
         attempt_promising(map(best().scaling.transform.toggled, changes), TUNING.search_trials)
         attempt([replace(best().scaling, knee=knee) for knee in knees])
         if best().cost > start.cost - 1 - 0.02 * sample.y.size:
@@ -84,6 +90,14 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
         return tried
     # A spline costs too many bytes to be kept for a share of the committee.
     return {s: m for s, m in tried.items() if not any(item.spline for item in s.transform.derived)}
+
+
+def _normalisations(changes: list[Derived]) -> Iterator[Transform]:
+    """Every other input over one of them, as over a reference channel. One at a time, none would help."""
+    for divisor in sorted({item.second for item in changes if item.kind == RATIO}):
+        yield Transform(
+            tuple(sorted(item for item in changes if item.second == divisor and item.kind != PRODUCT))
+        )
 
 
 def _is_correlated(t: Floats) -> bool:

@@ -30,7 +30,9 @@ def climb(judge: Judge, ladders: list[Iterator[Candidate]]) -> list[Candidate]:
             if select.is_near_enough(judge.score(candidate), slack(judge)):
                 enough = candidate.size
                 break
-        if rungs and judge.budget.max_bytes is None and not _trend_is_much_of(rungs[-1], judge):
+        # A lower trend can come nearer only under a byte budget, where it leaves room for more centres.
+        may_be_smaller = enough < np.inf and _trend_is_much_of(rungs[-1], judge)
+        if rungs and judge.budget.max_bytes is None and not may_be_smaller:
             break
     return rungs
 

@@ -10,7 +10,7 @@ class Tuning:
     tuning_rows: int = 500  # a dozen kernel parameters are settled by far fewer rows than that
     retuning_rows: int = 150  # up to here, a fold's held-out rows could have swayed the kernel
     search_rounds: int = 4  # each changes one input's transform
-    search_trials: int = 3  # in a round: those under which a polynomial fits best
+    search_trials: int = 4  # in a round: those under which a polynomial fits best
     deriving_cost: float = 1.0  # in log evidence: there are many derived inputs to try, and each takes time
     straightening_cost: float = 20.0  # the same for a spline, which takes a few hundred bytes
     least_correlation: float = 0.4  # of two axes, for whitening to be tried: chance gives 0.3 in 50 rows

@@ -1,5 +1,7 @@
 """Points spread through the calibrated region, where a small model is asked to match a dense one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +14,10 @@ from truecurve_formats.fixed import LOG
 
 _MOST_PARENTS = 1000
 _ALONG_ONE_INPUT = 300
-_OVERSHOOT = 0.3  # of the gap between two rows
+_AXIS_END = 0.95
+_OVERSHOOT, _LEAP = 0.3, 1.2  # of the gap between two rows
+_OFF_THE_LINE = 0.3  # the share of a scatter's probes that leave it in each way
+_PLANNED_SLACK, _SCATTERED_SLACK = 0.005, 0.25  # of an output's span: how far past its ends a probe may be
 
 
 def along_one_input(x: Floats, column: int, reach: Floats) -> Floats:
@@ -32,21 +37,29 @@ def between_rows(rows: Rows, seed: int) -> Floats:
     return np.vstack([x, starts + rng.random((len(starts), 1)) * (ends - starts)])
 
 
-def spread_probes(rows: Rows, axes: Axes, predict: Predictor, count: int, planned: bool, seed: int) -> Floats:
-    """Inputs on the lines between pairs of rows, and a little past them.
+def spread_probes(
+    rows: Rows, all_axes: Sequence[Axes], predict: Predictor, count: int, planned: bool, seed: int
+) -> Rows:
+    """What `predict` gives on the lines between pairs of rows, and a little past them.
+
+    The first of `all_axes` says which rows are near. Probes stay within them all, since a curve can be wild
+    beyond a thin axis of its own.
 
     A `planned` table ends where its user meant it to, so probes stay within the range of every input and
     output. Readings of a scattered one will fall a little beyond its rows, so its probes do too.
     """
-    rng = np.random.default_rng(seed)
+    rng, axes = np.random.default_rng(seed), all_axes[0]
     parents = rows.sample(_MOST_PARENTS, seed)
     parents = parents[np.unique(parents.x, axis=0, return_index=True)[1]]
     x, t = parents.x, axes(parents.x)
-    first, second, near = _pairs(t, 2 * count, rng)
-    blend = rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, len(first))
-    # Some leap away from a near neighbour, into the empty corners that a scatter leaves.
-    leaps = near & (rng.random(len(first)) < 0.3 * (not planned))
-    blend = np.where(leaps[:, None], rng.uniform(-1.2, 0.3, (len(first), x.shape[1])), blend[:, None])
+    first, second, near = _pairs(t, 3 * count // 2, rng)
+    shape = len(first), x.shape[1]
+    blend = np.tile(rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, (len(first), 1)), x.shape[1])
+    if not planned:
+        # A scatter leaves corners empty. So some probes are anywhere in the pair's box, or leap away from it.
+        in_box, leaps = rng.random((2, len(first), 1)) < _OFF_THE_LINE
+        blend = np.where(in_box, rng.uniform(-_OVERSHOOT, 1 + _OVERSHOOT, shape), blend)
+        blend = np.where(leaps & near[:, None], rng.uniform(-_LEAP, _OVERSHOOT, shape), blend)
     probes = x[first] + blend * (x[second] - x[first])
     for item in axes.derived:
         if item.kind == LOG:
@@ -56,16 +69,13 @@ def spread_probes(rows: Rows, axes: Axes, predict: Predictor, count: int, planne
     margin = (high - low) * (0 if planned else min(3 / len(x), RANGE_MARGIN))
     probes = np.clip(probes, low - np.where(low > 0, np.minimum(margin, low / 4), margin), high + margin)
 
-    inside = np.all(np.abs(axes(probes)) < 0.95, axis=1)
-    if planned and t.shape[1] > 1:
-        fitted, outputs = predict(x), predict(probes[inside])
-        slack = (
-            0.005 * np.ptp(rows.y, axis=0) + 3 * (fitted - parents.y).std(axis=0) + 1e-9 * np.abs(rows.y[0])
-        )
-        inside[inside] = (
-            (outputs >= fitted.min(axis=0) - slack) & (outputs <= fitted.max(axis=0) + slack)
-        ).all(axis=1)
-    return probes[inside][:count]
+    probes = probes[np.abs(np.hstack([own(probes) for own in all_axes])).max(axis=1) < _AXIS_END]
+
+    fitted, outputs, span = predict(x), predict(probes), np.ptp(rows.y, axis=0)
+    slack = (_PLANNED_SLACK if planned else _SCATTERED_SLACK) * span + 3 * (fitted - parents.y).std(axis=0)
+    slack += 1e-9 * np.abs(rows.y[0])
+    inside = (outputs >= fitted.min(axis=0) - slack) & (outputs <= fitted.max(axis=0) + slack)
+    return rows.loss.rows(probes, outputs)[np.flatnonzero(inside.all(axis=1))[:count]]
 
 
 def _pairs(t: Floats, count: int, rng: np.random.Generator) -> tuple[Ints, Ints, NDArray[np.bool_]]:

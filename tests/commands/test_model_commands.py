@@ -71,14 +71,28 @@ def test_the_summary_names_a_polynomial_and_writes_thousands_in_full(run, write)
     volts = np.arange(12.0)
     write("line.csv", "volts,pascals", volts, 1e5 * volts + 3000 * (-1) ** volts)
     shown = run("fit line.csv --inputs volts --outputs pascals --form linear -o line.tcm").stdout
-    assert "a polynomial" in shown.splitlines()[-1]
+    assert "a polynomial" in shown.splitlines()[-2]
     assert "e+0" not in shown
+    assert "measure more points" not in shown
 
 
 def test_a_table_too_small_for_a_band_is_not_told_to_be_fitted_again(run, write):
     write("few.csv", "volts,litres", [0.4, 1.0, 1.7], [0, 10, 25])
-    run("fit few.csv --inputs volts --outputs litres -o few.tcm")
+    fit = "fit few.csv --inputs volts --outputs litres -o few.tcm"
+    refused = run(f"{fit} --tolerance 1", status=1)
+    assert "Nothing was written" in refused.stderr
+    assert "Wrote" not in refused.stdout
+    assert "To get a validated error and a band, measure more points" in run(fit).stdout
+    assert len(rows(run("plan few.tcm few.csv --points 3"))) == 3
     assert "measure more points" in run("predict few.tcm few.csv --uncertainty", status=1).stderr
+
+
+def test_five_points_are_told_how_to_narrow_the_band_and_what_was_written(run, write):
+    write("tank.csv", "counts,litres", [112, 298, 455, 671, 803], [0, 10, 20, 40, 60])
+    shown = run("fit tank.csv --inputs counts --outputs litres -o tank.tcm --report tank.html").stdout
+    assert "To narrow the band, measure more points" in shown
+    assert shown.endswith("Wrote tank.tcm and tank.html.\n")
+    assert "Wrote tank.h." in run("export tank.tcm --format c -o tank.h").stderr
 
 
 def test_predict_keeps_and_flags_every_row_here_and_on_a_board(run, bridge, write, board_port):

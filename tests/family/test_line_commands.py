@@ -38,7 +38,10 @@ def test_fit_says_how_many_points_a_unit_needs(run, write_units):
     shown = run("inspect tank.tcm").stdout
     assert f"Each unit needs {family['points_needed']} points" in shown
     assert "compare: zero and span" in shown
-    assert len(run("plan tank.tcm").stdout.splitlines()) == 1 + family["points_needed"]
+    enough = run("plan tank.tcm")
+    assert len(enough.stdout.splitlines()) == 1 + family["points_needed"]
+    assert "will refuse" not in enough.stderr
+    assert "`adapt` will refuse these" in run("plan tank.tcm --points 1").stderr
 
 
 def test_the_report_has_a_section_on_the_family(line_fit):
@@ -98,7 +101,9 @@ def test_a_table_gives_a_record_that_predict_uses(run, write_units, states):
     sensor = PressureSensor(60)
     write_units("points.csv", {"": sensor.measure(states)})
     write_units("whole.csv", {"": sensor.table()})
-    assert "Unit A17 is adapted from 7 points" in run("adapt design.tcm points.csv -o A17.tcu").stdout
+    shown = run("adapt design.tcm points.csv -o A17.tcu").stdout
+    assert "Unit A17 is adapted from 7 points" in shown
+    assert "Wrote A17.tcu." in shown
     rows = list(csv.reader(io.StringIO(run("predict design.tcm whole.csv --unit A17.tcu").stdout)))[1:]
     assert [float(row[0]) for row in rows] == pytest.approx(sensor.table().y[:, 0], abs=1)
     write_units("few.csv", {"": sensor.measure(states[:2])})

@@ -126,6 +126,7 @@ REFUSED = {
     "u\tv\n1,234\t5\n": "'1,234' is ambiguous.*--decimal",
     "u;v\n950;1\n1.200;2\n": "'1.200' is ambiguous",
     "u;v\n0,5;1\n1.234;2\n": "'1.234' is ambiguous",
+    "Sender, tested 4 Jan\nu, volts\n112, 0\n298, 10\n": "no column 'v'. The nearest are 'volts'",
     "u,volts,zzz\n1,2,3\n": "no column 'v'. The nearest are 'volts'",
     "u,v,v\n1,2,3\n": "'v' matches the columns #2 .* and #3",
     CLEAN + "\nZeroed here, then went on\n4,5\n": "Line 6 is not data, yet line 7",

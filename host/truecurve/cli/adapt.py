@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import click
 
 from truecurve.cli import board_options, plan_options
+from truecurve.cli.fit_options import parse_tolerance
+from truecurve.cli.folders import make_folder_of, require_folder_of
 from truecurve.cli.table_options import with_table_options
-from truecurve.errors import FileError, RefusedError, TruecurveError
+from truecurve.errors import RefusedError, TruecurveError
 from truecurve.files import refuse_overwrite
 from truecurve.table.options import TableOptions
 from truecurve.text import printable, some_numbers
@@ -16,15 +18,6 @@ from truecurve.text import printable, some_numbers
 if TYPE_CHECKING:
     from truecurve.dataset import Dataset
     from truecurve.model import Model
-
-_SECONDS = click.FloatRange(0, 86400, min_open=True)
-
-
-def _tolerance(context: click.Context, option: click.Parameter, text: str | None) -> tuple[float, ...] | None:
-    try:
-        return None if text is None else tuple(map(float, text.split(",")))
-    except ValueError:
-        raise click.BadParameter("Give a number, as in 0.5, or one for each output, as in 0.5,2.") from None
 
 
 @click.command("adapt")
@@ -36,7 +29,7 @@ def _tolerance(context: click.Context, option: click.Parameter, text: str | None
 )
 @click.option("--per", metavar="COLUMN", help="One record for each unit named here; -o is then a folder.")
 @click.option(
-    "--tolerance", metavar="E", callback=_tolerance, help="To pass by, in place of the model's own."
+    "--tolerance", metavar="E", callback=parse_tolerance, help="To pass by, in place of the model's own."
 )
 @click.option("--force", is_flag=True, help="Make a record of points that would be refused.")
 @board_options.port
@@ -45,8 +38,7 @@ def _tolerance(context: click.Context, option: click.Parameter, text: str | None
 @click.option(
     "--sensor", "sensor_path", metavar="FILE", help="Read this wiring, on a board that isn't flashed."
 )
-@click.option("--settle", type=_SECONDS, metavar="SECONDS", help="How long a reading must hold still.")
-@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="Give up on a drifting reading.")
+@board_options.settling
 @click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 @with_table_options
 def command(
@@ -95,8 +87,8 @@ def command(
     model, sources = load(model_path), [path for path in (model_path, table_path, standards) if path]
     facts_of(model)
     allowed = tolerance_for(model, tolerance) or None
-    if target is not None and not Path(target).absolute().parent.is_dir():
-        raise FileError(f"Can't write {target}: its folder doesn't exist.")
+    if target is not None:
+        require_folder_of(target)
     if per is not None:
         assert table_path is not None
         assert target is not None
@@ -133,6 +125,8 @@ def command(
         click.echo(json.dumps(view.adaptation_summary(model, result.record.serial, result, target)))
     else:
         click.echo(printable(view.describe_adaptation(model, result)))
+        if target is not None:
+            click.echo(printable(f"Wrote {target}."))
 
 
 def _default_serial(target: str) -> str:
@@ -183,11 +177,7 @@ def _adapt_batch(
     outcomes = dict(adapt_units(model, units, tolerance=tolerance, force=force))
     for unit, outcome in outcomes.items():
         if not isinstance(outcome, Exception):
-            folder = Path(files[unit]).parent
-            try:
-                folder.mkdir(exist_ok=True)
-            except OSError as error:
-                raise FileError(f"Can't make the folder {folder}: {error.strerror}.") from error
+            make_folder_of(files[unit])
             outcome.record.save(files[unit])
     if as_json:
         listed = [

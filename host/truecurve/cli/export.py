@@ -62,6 +62,7 @@ def command(
         refuse_overwrite(target, "model" if kind == "bin" else "C header", model_path)
         model = unit_options.load_with_unit(model_path, None)
         replace_file(target, model.binary if kind == "bin" else c_header(model, prefix).encode())
+        click.echo(printable(f"Wrote {target}."), err=True)  # the target may be standard output
         return
     from truecurve.export.arduino import arduino_library
     from truecurve.export.esphome import esphome_package

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from truecurve.cli.fit_options import with_fit_options
+from truecurve.cli.folders import make_folder_of, require_folder_of
 from truecurve.cli.log_options import with_log_options
 from truecurve.cli.table_options import split_names, with_table_options
-from truecurve.errors import FileError, FitError, TruecurveError
+from truecurve.errors import FitError, TruecurveError
 from truecurve.files import refuse_overwrite, replace_file
 from truecurve.logs import LogOptions, read_rows
 from truecurve.table.options import TableOptions
@@ -105,16 +106,18 @@ def command(
         test_data = None if test is None else read_rows(test, *names, runs, test_options, classify, test_log)
         with progress_line() as progress:
             result = run_fit(data, test=test_data, progress=progress, **settings)
-    if result.provenance.tolerance_met is not False:
+    paths = [path for path in (target, report) if path is not None]
+    missed = result.provenance.tolerance_met is False
+    if not missed:
         _save(result, target, report)
     if as_json:
         click.echo(json.dumps(view.summary(result.model)))
     else:
-        view.show_fit(result.model)
-    if result.provenance.tolerance_met is False:
-        stale = [path for path in (target, report) if path is not None and Path(path).exists()]
-        warning = f" Nothing was written. Still there from an earlier fit: {' and '.join(stale)}."
-        raise FitError(why_not_met(result) + (warning if stale else ""))
+        view.show_fit(result, [] if missed else paths)
+    if missed:
+        stale = [path for path in paths if Path(path).exists()]
+        warning = f" Still there from an earlier fit: {' and '.join(stale)}." if stale else ""
+        raise FitError(f"{why_not_met(result)} Nothing was written.{warning}")
 
 
 def _fit_family(
@@ -139,8 +142,7 @@ def _check_targets(sources: list[str], model: str, report: str | None) -> None:
         raise click.UsageError("The model and the report need different names.")
     _refuse_overwrites(sources, model, report)
     for target in filter(None, (model, report)):
-        if not Path(target).absolute().parent.is_dir():
-            raise FileError(f"Can't write {target}: its folder doesn't exist.")
+        require_folder_of(target)
 
 
 def _refuse_overwrites(sources: list[str], model: str, report: str | None) -> None:
@@ -198,10 +200,7 @@ def _finish_batch(
         if isinstance(result, Exception) or result.provenance.tolerance_met is False:
             continue
         for path in filter(None, (models[unit], reports.get(unit))):
-            try:
-                Path(path).parent.mkdir(exist_ok=True)
-            except OSError as error:
-                raise FileError(f"Can't make the folder {Path(path).parent}: {error.strerror}.") from error
+            make_folder_of(path)
         _save(result, models[unit], reports.get(unit))
         saved[unit] = models[unit]
     if as_json:

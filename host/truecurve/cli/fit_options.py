@@ -12,8 +12,14 @@ def _tolerance(ctx: click.Context, param: click.Parameter, text: str | None) -> 
         return None
     if "%" in text and ctx.params.get("loss") != "relative":
         raise click.BadParameter("A percentage of the reading needs --loss relative.")
+    return parse_tolerance(ctx, param, ",".join(part.strip().removesuffix("%") for part in text.split(",")))
+
+
+def parse_tolerance(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
     try:
-        values = tuple(float(part.strip().removesuffix("%")) for part in text.split(","))
+        values = tuple(map(float, text.split(",")))
     except ValueError:
         values = (0,)
     if not all(0 < value < float("inf") for value in values):

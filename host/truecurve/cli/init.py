@@ -37,3 +37,5 @@ def command(instrument: str, output: str, target: Target) -> None:
         else (f" for the {target.chip}", "your wiring")
     )
     click.echo(f"Wrote {output}{chip}. Edit it to match {match}, then run `truecurve capture`.")
+    if instrument != "serial":
+        click.echo("If you have a model already, give the inputs its names and run `truecurve flash`.")

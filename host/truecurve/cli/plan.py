@@ -80,11 +80,15 @@ def _plan_for_a_unit(
     import numpy as np
 
     from truecurve.dataset import Plan
+    from truecurve.family.storage import facts_of
     from truecurve.views.family import describe_band
 
     found = plan_options.unit_plan(model, points, at, standards, options)
     inputs = [[float(f"{value:.7g}") for value in row] for row in found.x]
     summary = f"With these points, a unit's 95% band is typically {describe_band(model, found.band)}."
+    needed = facts_of(model).points_needed
+    if needed is not None and len(found.y) < needed:
+        summary += f" The model's tolerance needs {needed} points, so `adapt` will refuse these."
     columns = model.outputs + model.inputs
     return Plan(columns, np.hstack([found.y, inputs]), summary=printable(summary), notes=found.notes)
 

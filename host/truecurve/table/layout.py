@@ -74,7 +74,7 @@ def find_layout(
             if _has_numbers(layout, numeric):
                 return layout
             doubtful = doubtful or layout
-    return doubtful or _by_shape(head, first, separators)
+    return doubtful or _by_shape(head, first, separators, names)
 
 
 def labelled_rows(head: list[str], separators: Sequence[str], names: Sequence[str]) -> list[str]:
@@ -151,10 +151,20 @@ def _has_numbers(layout: Layout, numeric: Sequence[str]) -> bool:
     )
 
 
-def _by_shape(head: list[str], first: int, separators: Sequence[str]) -> Layout:
+def _by_shape(head: list[str], first: int, separators: Sequence[str], names: Sequence[str]) -> Layout:
+    def is_clean_number(cell: str) -> bool:
+        return is_number(cell) and not cell.endswith(",")  # split at its space, "1, 2" leaves "1,"
+
+    def likeness_to_header(row: Row) -> tuple[int, int, bool]:
+        cells, header = row[1], Header(row[1])
+        named = sum(bool(header.matches(name)) for name in names)
+        return named, sum(map(bool, cells[:width])), any(map(is_number, cells))
+
     def score(splitter: Splitter) -> tuple[int, int]:
         cells = [cell for _, row in _rows(splitter, head, first) for cell in row]
-        numbers = sum(1 if is_number(cell) else -1 for cell in cells if numerals.starts_like_number(cell))
+        numbers = sum(
+            1 if is_clean_number(cell) else -1 for cell in cells if numerals.starts_like_number(cell)
+        )
         return numbers, 0 if numbers else len(cells)
 
     splitter = max(map(Splitter, sorted(separators, key=len)), key=score)
@@ -170,7 +180,7 @@ def _by_shape(head: list[str], first: int, separators: Sequence[str]) -> Layout:
     if above:
         # Of the last two, one may be units or a title. Names fill more cells, and only they are numbers.
         near = [row for row in above[-2:] if row[0] >= above[-1][0] - 1]
-        line, _ = max(near, key=lambda row: (sum(map(bool, row[1][:width])), any(map(is_number, row[1]))))
+        line, _ = max(near, key=likeness_to_header)
         start = min((later for later, _ in rows if later > line), default=first + len(head))
         return _layout(head, first, splitter, line, start)
     start = next((row for row, shape in zip(rows, shapes, strict=True) if shape[0] == width), rows[0])[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -18,6 +19,8 @@ from truecurve.views.labels import with_unit
 
 if TYPE_CHECKING:
     from truecurve.fitting import Fit
+
+_FEW_STANDARDS = 8  # with fewer, the gaps between them set the band, more than the sensor does
 
 
 def summary(model: Model) -> dict[str, object]:
@@ -58,10 +61,24 @@ def class_figures(confusion: Sequence[Sequence[int]]) -> dict[str, Any]:
     return {"accuracy": right / total if total else None, "recall": recall}
 
 
-def show_fit(model: Model) -> None:
-    if model.provenance:
-        _show_errors(model, model.provenance)
+def show_fit(result: "Fit", written: Sequence[str]) -> None:
+    model = result.model
+    _show_errors(model, result.provenance)
+    if gain := _gain_from_more_points(result):
+        where = " `truecurve plan MODEL TABLE --points 3` says where." if written else ""
+        _say(f"To {gain}, measure more points and fit again.{where}")
     _say(f"{model.shape}, {len(model.binary)} bytes")
+    if written:
+        _say(f"Wrote {' and '.join(written)}.")
+
+
+def _gain_from_more_points(result: "Fit") -> str | None:
+    model = result.model
+    if model.labels or model.history or model.is_family:
+        return None
+    if not result.provenance.validated:
+        return "get a validated error and a band"
+    return "narrow the band" if len(np.unique(result.data.y, axis=0)) < _FEW_STANDARDS else None
 
 
 def show_model(model: Model) -> None:
@@ -213,8 +230,8 @@ def describe_band(columns: Sequence[Column], band: Band) -> str:
     )
     between = "" if band.between_ok is None else f", and at {band.between_ok:.0%} of the places between them"
     return (
-        f"95% intervals are typically {widths}. Each fold's own, which are wider, held "
-        f"{sum(band.coverage) / len(columns):.0%} of its held-out errors. "
+        f"95% intervals are typically {widths}. In validation, where fewer rows make them wider, they held "
+        f"{sum(band.coverage) / len(columns):.0%} of the errors. "
         f"Readings are ok at {band.rows_ok:.0%} of the table's rows{between}."
     )
 

@@ -14,6 +14,7 @@ from truecurve import Dataset, fit
 from truecurve.board.cross import cross_compiler
 from truecurve.board.text_layout import text_layout
 from truecurve.board.trims import Standard
+from truecurve.errors import SensorError
 from truecurve.monitor import Decoder, Readings
 from truecurve.sensor import Adc, Sensor, parse_sensor
 from truecurve.trim.offline import trim_record
@@ -160,6 +161,11 @@ model.run()
 print([model.outputs[0] != copy.outputs[0], other.id, other.failed_checks(), status.OUTSIDE])"""
     start = simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC), app=False, precompiled=True)
     assert run(start + script, tmp_path)[:2] == (f"{[True, bridge_model.image.id, 0, 1]}\n", True)
+
+
+def test_a_scale_that_cannot_suit_the_model_is_explained(tmp_path, doubler):
+    with pytest.raises(SensorError, match="scale is far too large"):
+        simulated_app.prepare(tmp_path, doubler, parse_sensor(ADC + "scale = 1e12"), precompiled=True)
 
 
 def test_the_hosts_emitter_needs_no_mends(tmp_path):

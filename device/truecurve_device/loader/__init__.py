@@ -29,6 +29,7 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
     threshold = getattr(gc, "threshold", lambda *_: 0)
     usual = threshold()
     threshold(16384)
+    gc.collect()
     try:
         fault = _compile(model, data, floats and viper and model.SINGLE_FLOATS)
         if fault and viper:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from truecurve.board.linker import Linker
+from truecurve.errors import SensorError
 from truecurve.model import Model
 from truecurve_device.compiler import as_viper
 from truecurve_device.loader import describe
@@ -91,7 +92,10 @@ class CrossCompiler:
         on_device = DeviceModel(model.binary)
         for use in USES:
             builder = _ModuleBuilder()
-            plan = make_plan(use, on_device, json.loads(settings), zlib.crc32(settings), builder)
+            try:
+                plan = make_plan(use, on_device, json.loads(settings), zlib.crc32(settings), builder)
+            except ValueError as error:
+                raise SensorError(f"The sensor file doesn't suit this model: {error}.") from error
             sources[use] = builder.source(plan)
         return {part: self.module(part, source.encode()) for part, source in sources.items()}
 

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import click
 import numpy as np
 
 from truecurve.capture import capturing
 from truecurve.capture.settling import Point, Progress
 from truecurve.capture.typed import parse_values
 from truecurve.cli import board_options
+from truecurve.cli.streams import say
 from truecurve.dataset import Dataset, Floats
 from truecurve.errors import BoardError, RefusedError, SensorError, TableError
 from truecurve.family.adapt import Adaptation, adapt
@@ -21,7 +21,7 @@ from truecurve.model import Model
 from truecurve.sensor import read_sensor
 from truecurve.sensor.record import require_same_reading
 from truecurve.table.options import DecimalMark
-from truecurve.text import model_label, printable_lines
+from truecurve.text import model_label
 from truecurve.trim import Unit, open_unit
 from truecurve.unit_record import UnitRecord
 from truecurve.views.bench import live_reading, quantities
@@ -66,7 +66,7 @@ class Station:
             require_same_reading(acquisition, sensor, "the family's units were captured", advice)
         with capturing(sensor, self.model.inputs, port, self.settle) as session:
             for note in session.notes:
-                _say(note)
+                say(note)
             result = self._walk(lambda progress: session.measure(self.timeout, progress), self.serial)
         result.record.save(target)
         return result
@@ -74,7 +74,7 @@ class Station:
     def _walk(self, read: Reader, serial: str | None) -> Adaptation:
         """At a terminal, points that are refused can be measured again. A script would be out of step."""
         x, y = self.plan.x.copy(), self.plan.y.copy()
-        _say("Apply each standard and press Enter, or type its actual values. Also: quit.")
+        say("Apply each standard and press Enter, or type its actual values. Also: quit.")
         wanted = list(range(len(x)))
         while True:
             for point in wanted:
@@ -87,14 +87,14 @@ class Station:
                 if not sys.stdin.isatty():
                     raise
                 wanted = list(error.rows or range(len(x)))
-                _say(f"{error} Measure again, or type quit.")
+                say(f"{error} Measure again, or type quit.")
 
     def _take(self, read: Reader, point: int) -> tuple[Floats, Floats]:
         model, planned, note = self.model, self.plan.y[point], self.plan.notes[point]
         prompt = f"({point + 1} of {len(self.plan.y)}) {quantities(model.outputs, planned.tolist())} {note}"
         while True:
             line = self.ask(f"{prompt.rstrip()}> ")
-            if line is None or line.casefold() in ("quit", "q", "exit"):
+            if line is None or line.casefold() in board_options.STOP_WORDS:
                 raise BoardError("Stopped before every point was measured. Nothing was changed.")
             try:
                 true = np.array(parse_values(line, model.outputs, self.decimal)) if line else planned
@@ -106,10 +106,10 @@ class Station:
             except (TableError, SensorError) as error:
                 if not sys.stdin.isatty():
                     raise
-                _say(str(error))
+                say(str(error))
         inputs = np.array(values[: len(model.inputs)])
         found = quantities(model.inputs, inputs.tolist())
-        _say(f"Point {point + 1}: {quantities(model.outputs, true.tolist())} at {found}")
+        say(f"Point {point + 1}: {quantities(model.outputs, true.tolist())} at {found}")
         self._mention_conditions(inputs, point)
         return inputs, true
 
@@ -117,7 +117,7 @@ class Station:
         response = adapter_of(self.model).family.response
         gaps = np.abs(response.of_inputs(inputs) - response.of_inputs(self.plan.x[point]))
         for index in response.conditions[gaps[response.conditions] > 2 * BEYOND]:
-            _say(f"{self.model.inputs[index].name} is far from the plan's. The point counts as it was read.")
+            say(f"{self.model.inputs[index].name} is far from the plan's. The point counts as it was read.")
 
     def _table(self, x: Floats, y: Floats) -> Dataset:
         return Dataset(self.model.inputs, self.model.outputs, x, y)
@@ -131,8 +131,8 @@ def store(model: Model, record: UnitRecord, port: str) -> None:
 
 def _store(unit: Unit, record: UnitRecord) -> None:
     for note in unit.store(record):
-        _say(note)
-    _say("The record is stored on the board.")
+        say(note)
+    say("The record is stored on the board.")
 
 
 def _require_model(unit: Unit, model: Model) -> None:
@@ -141,7 +141,3 @@ def _require_model(unit: Unit, model: Model) -> None:
             f"The board runs model {model_label(unit.model.image.id)}, not {model_label(model.image.id)}. "
             "Flash this one first."
         )
-
-
-def _say(message: str) -> None:
-    click.echo(printable_lines(message), err=True)

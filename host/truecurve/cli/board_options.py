@@ -9,6 +9,8 @@ from truecurve.errors import BoardError
 from truecurve.targets import TARGETS, Target, target_named
 from truecurve.text import printable
 
+STOP_WORDS = ("done", "quit", "q", "exit")  # at any prompt
+
 port = click.option(
     "--port", metavar="PORT", help="A serial device or a pyserial URL. With one board attached, it is found."
 )

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from truecurve.cli import board_options
+from truecurve.cli.streams import say
 from truecurve.cli.table_options import split_names
 from truecurve.errors import FileError, SensorError, TableError
 from truecurve.table.options import DecimalMark, TableOptions
-from truecurve.text import labelled, printable, printable_lines
+from truecurve.text import labelled, printable
 
 if TYPE_CHECKING:
     from truecurve.capture import CapturedTable, Point, Session
@@ -70,7 +71,7 @@ def command(
         return
     true = None if point is None else parse_values(point, table.outputs, decimal)
     if plan and not table.remaining(plan, TableOptions(decimal=decimal)):
-        _say(f"{path} has every point of {plan}.")
+        say(f"{path} has every point of {plan}.")
         return
     with contextlib.ExitStack() as stack:
         with progress_line() as progress:
@@ -81,14 +82,14 @@ def command(
                 )
             )
         for note in session.notes:
-            _say(note)
+            say(note)
         dialogue = _Dialogue(table, session, timeout, decimal, plan, as_json)
         if true is not None:
             dialogue.take(true)
             return
         dialogue.run()
     if rows := len(table.standards()):
-        _say(f"{path} has {rows} row{'s' * (rows > 1)}. Fit it with: truecurve fit {path} -o MODEL.tcm")
+        say(f"{path} has {rows} row{'s' * (rows > 1)}. Fit it with: truecurve fit {path} -o MODEL.tcm")
 
 
 @dataclass
@@ -106,9 +107,9 @@ class _Dialogue:
         at_terminal = sys.stdin.isatty()
         names = " ".join(column.name for column in self.table.outputs)
         if self.plan:
-            _say("Apply each standard and press Enter, or type its actual values. Also: skip, undo, quit.")
+            say("Apply each standard and press Enter, or type its actual values. Also: skip, undo, quit.")
         else:
-            _say(f"Apply a standard and type its {names}. Enter alone shows the reading. Also: undo, quit.")
+            say(f"Apply a standard and type its {names}. Enter alone shows the reading. Also: undo, quit.")
         skipped: list[tuple[float, ...]] = []
         while True:
             try:
@@ -117,7 +118,7 @@ class _Dialogue:
             except (TableError, SensorError, FileError) as error:
                 if not at_terminal:
                     raise
-                _say(str(error))
+                say(str(error))
 
     def _turn(self, skipped: list[tuple[float, ...]]) -> bool:
         from truecurve.capture.typed import parse_values
@@ -134,7 +135,7 @@ class _Dialogue:
             prompt = f"({len(left)} left) {quantities(table.outputs, planned)}{f', {note}' if note else ''}"
         line = board_options.ask(f"{prompt}> ")
         word = "quit" if line is None else line.casefold()
-        if word in ("quit", "q", "done", "exit"):
+        if word in board_options.STOP_WORDS:
             return False
         if word in ("undo", "u"):
             _undo(table, self.as_json)
@@ -148,14 +149,14 @@ class _Dialogue:
             except KeyboardInterrupt:
                 if not sys.stdin.isatty():
                     raise
-                _say("That point was not saved.")
+                say("That point was not saved.")
                 return True
             # Its row may differ from the plan's: in the values that were typed, or in what the sensor read.
             if planned and self._left(skipped).count(left[0]) == left.count(left[0]):
                 skipped.append(planned)
         else:
             reading = self.session.latest()
-            _say(f"{quantities(table.inputs, reading.values)}: {describe(reading.status)}")
+            say(f"{quantities(table.inputs, reading.values)}: {describe(reading.status)}")
         return True
 
     def _left(self, skipped: list[tuple[float, ...]]) -> list[tuple[tuple[float, ...], str]]:
@@ -170,7 +171,7 @@ class _Dialogue:
             point = self.session.measure(self.timeout, progress)
         row = table.append(true, point)
         if self.last and self.last[0] != true and self.last[1].resembles(point):
-            _say("The sensor reads as it did for the last standard. If you didn't change it, undo this row.")
+            say("The sensor reads as it did for the last standard. If you didn't change it, undo this row.")
         self.last = true, point
         if not self.as_json:
             read = quantities(table.inputs, point.values, point.spreads)
@@ -189,7 +190,3 @@ class _Dialogue:
 def _undo(table: "CapturedTable", as_json: bool) -> None:
     row = table.undo()
     click.echo(json.dumps({"removed": row}) if as_json else printable(f"Removed: {row}"))
-
-
-def _say(message: str) -> None:
-    click.echo(printable_lines(message), err=True)

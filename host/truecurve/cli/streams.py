@@ -1,7 +1,16 @@
-"""Standard output, whose encoding may not hold every name and unit."""
+"""The standard streams, whose encoding may not hold every name and unit."""
 
 import io
 import sys
+
+import click
+
+from truecurve.text import printable_lines
+
+
+def say(message: str) -> None:
+    """To the operator, on standard error."""
+    click.echo(printable_lines(message), err=True)
 
 
 def escape_what_cannot_be_shown() -> None:

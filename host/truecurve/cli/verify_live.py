@@ -4,7 +4,6 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import click
 import numpy as np
 
 from truecurve.board.trims import Adjustment
@@ -13,13 +12,14 @@ from truecurve.capture.planned import Standard, lacking
 from truecurve.capture.settling import Progress
 from truecurve.capture.typed import parse_values
 from truecurve.cli import board_options
+from truecurve.cli.streams import say
 from truecurve.dataset import Column
 from truecurve.errors import BoardError, SensorError, TableError
 from truecurve.model import Model
 from truecurve.sensor import read_sensor
 from truecurve.sensor.record import require_same_reading
 from truecurve.table import TableOptions
-from truecurve.text import labelled, model_label, printable_lines
+from truecurve.text import labelled, model_label
 from truecurve.trim import open_unit
 from truecurve.verification import Measurements, from_points
 from truecurve.views.bench import live_reading, quantities
@@ -72,7 +72,7 @@ class Bench:
             )
         with capturing(sensor, model.inputs, self.port, self.settle) as session:
             for note in session.notes:
-                _say(note)
+                say(note)
             return self._converse(
                 model, plan, model.inputs, lambda progress: session.measure(self.timeout, progress)
             )
@@ -89,9 +89,9 @@ class Bench:
         """At a terminal a mistake costs one line. It ends a script, whose next line would be out of step."""
         names = " ".join(labelled(column.name, column.unit) for column in model.outputs)
         if plan:
-            _say("Apply each standard and press Enter, or type its actual values. Also: undo.")
+            say("Apply each standard and press Enter, or type its actual values. Also: undo.")
         else:
-            _say(f"Apply a standard and type its {names}. Also: undo, done.")
+            say(f"Apply a standard and type its {names}. Also: undo, done.")
         true: list[Standard] = []
         points: list[Point] = []
         undone = 0
@@ -99,7 +99,7 @@ class Bench:
             planned, note = plan[len(true)] if plan else ((), "")
             prompt = f"({len(plan) - len(true)} left) {quantities(model.outputs, planned)}" if plan else names
             line = board_options.ask(f"{prompt}{f', {note}' if note else ''}> ")
-            if line is None or line.casefold() in ("done", "quit", "q", "exit"):
+            if line is None or line.casefold() in board_options.STOP_WORDS:
                 break
             if line.casefold() in ("undo", "u"):
                 undone += len(true[-1:])
@@ -112,18 +112,14 @@ class Bench:
                 except (TableError, SensorError) as error:
                     if not sys.stdin.isatty():
                         raise
-                    _say(str(error))
+                    say(str(error))
                     continue
                 true.append(standard)
                 values = from_points(model, true[-1:], points[-1:]).values[0]
-                _say(f"It reads {quantities(model.outputs, values.tolist())}.")
+                say(f"It reads {quantities(model.outputs, values.tolist())}.")
         if len(true) < len(plan):
             raise SensorError(
                 f"Stopped after {len(true)} of {len(plan)} standards, so the unit is not verified."
             )
         notes = (f"The operator withdrew {undone} of the readings taken.",) if undone else ()
         return replace(from_points(model, true, points), notes=notes)
-
-
-def _say(message: str) -> None:
-    click.echo(printable_lines(message), err=True)

@@ -141,13 +141,8 @@ def test_the_region_that_is_drawn_has_the_hole_of_a_ring(monkeypatch):
     angles = np.linspace(0, 2 * np.pi, 400)
     x = np.c_[np.cos(angles), np.sin(angles)] * np.random.default_rng(0).uniform(0.9, 1.1, (400, 1))
     monkeypatch.setattr(canvas, "picture", lambda figure: figure)
-    [shading] = (
-        input_plots.region(
-            run_fit(Dataset.from_arrays(x, np.sin(3 * x[:, 0]) + np.cos(4 * x[:, 1])), max_centres=8)
-        )
-        .axes[0]
-        .collections
-    )
+    y = np.cos(3 * angles)  # which has no value at the centre, so no fit can be sure of it
+    [shading] = input_plots.region(run_fit(Dataset.from_arrays(x, y), max_centres=8)).axes[0].collections
     radii = np.hypot(*shading.get_paths()[0].vertices.T)
     assert 0.3 < radii.min() < 0.9
     assert 1.1 < radii.max() < 1.6

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.optimize import rosen, rosen_der
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics.pairwise import rbf_kernel
@@ -9,8 +10,9 @@ from sklearn.multiclass import OneVsOneClassifier
 
 from benchmarks.papers.paper4 import winners
 from truecurve.dataset import Dataset
+from truecurve.fitting.classification.descent import descend
 from truecurve.fitting.classification.network import Architecture, Network
-from truecurve.fitting.classification.softmax import cross_entropy
+from truecurve.fitting.classification.softmax import calibrate, cross_entropy
 from truecurve.fitting.papers import support, vote
 from truecurve.fitting.papers.classifier import UNIT, as_scores
 from truecurve.fitting.transforms import Transform
@@ -82,14 +84,30 @@ def test_the_networks_gradient_and_curve_belong_to_its_loss(mixed):
         Network(Architecture(axes, 4, mixed), np.array([axes(x)] * 2), t, *start)
         for t in (targets, 0 * targets)
     )
-    point = rng.normal(0, 0.3, len(network.units))
-    slopes = [
-        (network.cost(point + h)[0] - network.cost(point - h)[0]) / 0.02 for h in 0.01 * np.eye(len(point))
-    ]
-    assert network.cost(point)[1] == pytest.approx(slopes, abs=5e-3)
+    point = rng.normal(0, 0.3, network.units.shape)
+    nudges = 1e-5 * np.eye(point.shape[1])
+    slopes = np.array([network.cost(point + h)[0] - network.cost(point - h)[0] for h in nudges]).T / 2e-5
+    assert network.cost(point)[1] == pytest.approx(slopes, abs=1e-4)
     loss = network.cost(point)[0] - unfitted.cost(point)[0]
     scores = np.array([curve(x).T for curve in network.curves(point)])
     assert cross_entropy(scores, targets)[0] == pytest.approx(loss, rel=1e-4)
+
+
+def test_each_problem_descends_to_its_own_minimum():
+    """Rosenbrock's valley bends, and is not convex. One problem starts at its minimum."""
+    shifts = np.array([[0, 0, 0], [-1.2, 1, -1], [1, 1, 1], [3, -2, 2]])
+
+    def cost(point):
+        return rosen((point + shifts).T), np.array([rosen_der(own) for own in point + shifts])
+
+    assert descend(cost, np.ones(shifts.shape), 500, 1e-12) + shifts == pytest.approx(1, abs=1e-4)
+
+
+def test_calibration_finds_the_factor_that_drew_the_labels():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(0, 2, (3, 20_000))
+    labels = (0.6 * scores + rng.gumbel(size=scores.shape)).argmax(axis=0)
+    assert calibrate(scores, np.eye(3)[:, labels])[0] == pytest.approx(0.6, rel=0.04)
 
 
 @pytest.mark.parametrize("seed", range(30))

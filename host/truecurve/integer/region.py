@@ -12,7 +12,7 @@ from scipy.spatial import Delaunay, KDTree
 from truecurve.dataset import Floats
 
 _MOST_VIEWS = 4
-_MOST_PAIRS = 10  # of each kind that are tried
+_MOST_PAIRS = 6  # of each kind that are tried: ten rule out only 1% more of the box
 _PIXELS = 128
 _THINNEST = 0.01  # the narrowest view, in axis units; it bounds the view's coefficients
 _LEAST_GAIN = 0.03  # a view must rule out this share of what is left to be worth its bytes and time

@@ -40,7 +40,7 @@ class CrossValidation:
         if not len(self.folds):
             return Validated(architecture, [], 0.0)
         x = self.table.data.x
-        curves = train(architecture, x, self._samples, TUNING.fold_steps, self.seed)
+        curves = train(architecture, x, self._samples, TUNING.fold_effort, self.seed)
         rows, targets = self._checked
         scores = np.empty_like(targets)
         for fold, curve in enumerate(curves):

@@ -29,6 +29,7 @@ class Tuning:
     typical_lead: float = 2.5  # in the scores' units: odds of about 12 to 1
     score_ridge: float = 1e-4  # keeps the weights within what 16 bits resolve
     score_steps: int = 100
+    least_score_gain: float = 0.005  # of a step, in the log likelihood of all the probes
 
 
 TUNING = Tuning()

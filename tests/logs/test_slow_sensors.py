@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
 from benchmarks.systems import filtered_cell, slow_thermistor
 from truecurve import Dataset, fit, load
 from truecurve.cli import main
 from truecurve.errors import FitError
-from truecurve.fitting.dynamic.blocks import Blocks
+from truecurve.fitting.dynamic.blocks import Blocks, spline_slopes
 from truecurve.fitting.dynamic.replay import follow
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Structure
@@ -121,3 +122,9 @@ def test_a_byte_budget_holds():
     assert len(fit(data, lags=(0, 1), max_bytes=500).binary) <= 500
     with pytest.raises(FitError, match="over the budget"):
         fit(data, lags=(0, 1), max_bytes=50)
+
+
+@pytest.mark.parametrize("count", [5, 9])
+def test_a_static_curves_slopes_are_scipys(count):
+    knots = 1000 + np.cumsum(np.random.default_rng(0).uniform(1, 9, count))
+    assert spline_slopes(knots) == pytest.approx(CubicSpline(knots, np.eye(count))(knots, 1), abs=1e-9)

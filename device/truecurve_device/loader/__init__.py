@@ -29,7 +29,8 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
     threshold = getattr(gc, "threshold", lambda *_: 0)
     usual = threshold()
     threshold(16384)
-    gc.collect()
+    if hasattr(gc, "threshold"):  # on the host it would take ten times as long as the loading
+        gc.collect()
     try:
         fault = _compile(model, data, floats and viper and model.SINGLE_FLOATS)
         if fault and viper:

@@ -32,11 +32,22 @@ def settling(trained: Trained) -> int:
     """The readings until a guessed start no longer shows, or `NEVER_SETTLES`."""
     if trained.memory.filters:
         return _filters_settling(trained)
-    model, record, needed = trained.model, trained.record, trained.memory.depth
+    if not trained.memory.output_lags:
+        return trained.memory.depth
+    # The runs lengthen until the guess has been gone for half of them.
+    length = TUNING.first_settling
+    while (needed := _guess_lasts(trained, length)) > length / 2 and length < TUNING.most_settling:
+        length *= 4
+    return max(needed, trained.memory.depth)
+
+
+def _guess_lasts(trained: Trained, length: int) -> int:
+    """The most readings, in runs of `length` from four places, until it agrees with a measured start."""
+    model, record, needed = trained.model, trained.record, 0
     recording = record.longest()
     allowed = TUNING.settled * np.ptp(record.y, axis=0) + 1e-6 * np.abs(record.y[0])
-    for start in np.linspace(0, len(recording) // 2, 4 if trained.memory.output_lags else 0).astype(int):
-        run = record[recording[start : start + TUNING.most_settling]]
+    for start in np.linspace(0, len(recording) // 2, 4).astype(int):
+        run = record[recording[start : start + length]]
         seeded = model.evaluate(run.x, run.y, free_run=True)[0]
         apart = (np.abs(model.predict(run.x) - seeded) > allowed).any(axis=1)
         if apart[-1]:

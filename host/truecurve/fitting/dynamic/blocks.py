@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
-from scipy.interpolate import CubicSpline
 from scipy.linalg import lapack
 
 from truecurve.curve import Axes, Curve, Derived, monomials
@@ -74,7 +73,7 @@ class _Problem:
         if blocks.knots:
             self._bent = _leading_input(record)
             self._knots = _place_knots(all_x[:, self._bent], blocks.knots)
-            self._to_slopes = CubicSpline(self._knots, np.eye(blocks.knots))(self._knots, 1)
+            self._to_slopes = spline_slopes(self._knots)
 
     def memory(self, unknowns: Floats) -> Memory:
         logs, log_slopes = unknowns[: self._blocks.filters], unknowns[self._blocks.filters :]
@@ -138,6 +137,18 @@ def _place_knots(values: Floats, count: int) -> Floats:
     """Halfway between even steps and even shares of the rows."""
     shares = np.linspace(0, 1, count)
     return (np.quantile(values, shares) + values.min() + np.ptp(values) * shares) / 2
+
+
+def spline_slopes(knots: Floats) -> Floats:
+    """The matrix from values at the knots to the slopes there of a not-a-knot cubic spline.
+
+    Importing SciPy's would add a sixth of a second to the command.
+    """
+    t, powers = (knots[:, None] - knots[0]) / np.ptp(knots), np.arange(4)
+    beyond = np.maximum(t - t[2:-2].T, 0)
+    basis = np.hstack([t**powers, beyond**3])
+    slopes = np.hstack([powers * t ** np.maximum(powers - 1, 0), 3 * beyond**2])
+    return np.linalg.solve(basis.T, slopes.T).T / np.ptp(knots)
 
 
 def _least_squares(basis: Floats, y: Floats, row_weights: Floats) -> Floats:

@@ -8,6 +8,7 @@ class Tuning:
     # Validation.
     cuts: tuple[float, ...] = (0.55, 0.7, 0.85)  # the stretches' starts: a first fit needs most of the range
     most_checked: int = 3000  # rows of a stretch, which the board's own code replays one by one
+    most_lead_in: int = 1000  # rows of a run ahead of a stretch, unless a filter needs more
     lead_in: int = 5  # time constants, after which a filter has forgotten its start
     probes: int = 2000  # rows at which a curve is rounded, and its slopes are taken
     hopeless: float = 1.2  # times the leader's error on its worst stretch: such a rival next to never wins
@@ -42,7 +43,7 @@ class Tuning:
     # Of a row's one-step and free-run errors, against the priors. Their sum is below 1, since a free run's
     # errors aren't independent.
     run_weights: tuple[float, float] = (0.078, 0.522)
-    least_gain: float = 1.2e-4  # of the squared error, in a step
+    least_gain: float = 1e-3  # of the squared error, in a step: smaller gains don't carry over to new rows
     damping: float = 1e-3  # with less, a first step can leap to a curve that is nearly unstable
     # Spreads of the priors. The first two are in one-step errors of the start: a free run adds up a small
     # change to each step many times over. Tight ones keep a run tame where it leaves the table.
@@ -55,6 +56,7 @@ class Tuning:
     # Behaviour.
     settled: float = 0.01  # of the span: what may be left of a guessed start when the flag ends
     most_settling: int = 2000  # readings of a run from a guess
+    first_settling: int = 125  # readings of a first, short run: most guesses die away in a few dozen
 
 
 TUNING = Tuning()

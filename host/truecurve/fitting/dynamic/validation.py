@@ -62,7 +62,7 @@ class Validation:
         trained = structure.fit(self.record[np.arange(rows[0])], self._seed)
         model, memory = trained.model, trained.memory
         # A board has long been running by then, so the run starts well before the rows that count.
-        lead_in = round(max(len(rows), TUNING.lead_in * memory.slowest))
+        lead_in = round(max(min(len(rows), TUNING.most_lead_in), TUNING.lead_in * memory.slowest))
         run = self.record[np.arange(max(rows[0] - lead_in, 0), rows[-1] + 1)]
         values = np.array([follow(model, run, free_run=True)] * 2)
         if memory.output_lags:

@@ -16,6 +16,8 @@ from truecurve.dataset import Floats
 _MOST_STEPS = 60
 _JITTER = 1e-12
 _LEAST_MISFIT = 1e-6
+_FIRST_PRICE = 0.01  # about an error, in spans
+_BOLDNESS = 0.999  # of the way to the nearest bound, in a step
 _SIGNS = np.array([1.0, -1.0])[:, None, None]
 
 
@@ -24,11 +26,11 @@ def solve_svr(
 ) -> tuple[Floats, Floats, bool]:
     """(alpha, bias, whether all converged), for a `y` that spans about 1, and to about `precision` in it."""
     room = np.tile(limits / 2, (2, 2, 1, 1))
-    prices, bias = np.ones_like(room), np.zeros((len(y), 1))
+    prices, bias = np.full_like(room, _FIRST_PRICE), np.zeros((len(y), 1))
     for _ in range(_MOST_STEPS):
         alpha = room[0, 0] - room[0, 1]
         errors = (kernels @ alpha[:, :, None])[:, :, 0] + bias - y
-        gradient, gap = _SIGNS * errors + epsilon, _mean(room * prices)
+        gradient, gap = _SIGNS * errors + epsilon, _gap(room, prices)
         size = np.abs(alpha).max(axis=1, keepdims=True) + 1e-9 * limits.min()
         misfit = _largest(np.abs(gradient - prices[:1] + prices[1:]))
         unfinished = (gap > precision * size) | (misfit > _LEAST_MISFIT)
@@ -36,7 +38,7 @@ def solve_svr(
             break
         newton = _Newton(kernels, room, prices, gradient)
         moves, changes, _, length = newton.step(np.zeros_like(room))
-        reached = _mean((room + length * moves) * (prices + length * changes))
+        reached = _gap(room + length * moves, prices + length * changes)
         moves, changes, shift, length = newton.step(gap * (reached / gap) ** 3 - moves * changes)
         if newton.failed or not np.isfinite(length).all():
             break
@@ -47,8 +49,8 @@ def solve_svr(
     return np.where(inside, 0, alpha), bias, not unfinished.any()
 
 
-def _mean(values: Floats) -> Floats:
-    return values.sum(axis=(0, 1, 3))[:, None] / (4 * values.shape[3])
+def _gap(room: Floats, prices: Floats) -> Floats:
+    return np.vecdot(room, prices).sum(axis=(0, 1))[:, None] / (4 * room.shape[3])
 
 
 def _largest(values: Floats) -> Floats:
@@ -79,7 +81,7 @@ class _Newton:
         moves = np.array([move, -move])
         changes = pushes - prices - self._ratios * moves
         steepest = _largest(-np.minimum(moves / room, changes / prices))
-        return moves, changes, shift, 0.99 / np.maximum(steepest, 0.99)
+        return moves, changes, shift, _BOLDNESS / np.maximum(steepest, _BOLDNESS)
 
     def _solve(self, sides: Floats) -> Floats:
         pairs = zip(self._factors, sides, strict=True)

@@ -16,7 +16,7 @@ class Tuning:
     worthwhile: float = 0.97  # of the Brier score: a smaller gain doesn't pay for a transform or for centres
     negligible: float = 5e-4  # a Brier score of about one row in 2,000
     rows_to_cluster: int = 300  # of each class: the centres move afterwards anyway
-    cluster_rounds: int = 4  # of k-means, for the same reason
+    cluster_rounds: int = 2  # of k-means, for the same reason
     least_spread: float = 0.01  # in axis units: the centres' 16-bit positions must resolve most of the rows
     flagged: float = 0.005  # the share of held-out rows that may be flagged as unfamiliar
     flagged_of_a_class: float = 0.05  # so that a rare class isn't taken for a novelty

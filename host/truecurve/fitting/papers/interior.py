@@ -16,7 +16,6 @@ from truecurve.dataset import Floats
 _MOST_STEPS = 60
 _JITTER = 1e-12
 _LEAST_MISFIT = 1e-6
-_FIRST_PRICE = 0.01  # about an error, in spans
 _BOLDNESS = 0.999  # of the way to the nearest bound, in a step
 _SIGNS = np.array([1.0, -1.0])[:, None, None]
 
@@ -26,7 +25,7 @@ def solve_svr(
 ) -> tuple[Floats, Floats, bool]:
     """(alpha, bias, whether all converged), for a `y` that spans about 1, and to about `precision` in it."""
     room = np.tile(limits / 2, (2, 2, 1, 1))
-    prices, bias = np.full_like(room, _FIRST_PRICE), np.zeros((len(y), 1))
+    prices, bias = np.ones_like(room), np.zeros((len(y), 1))
     for _ in range(_MOST_STEPS):
         alpha = room[0, 0] - room[0, 1]
         errors = (kernels @ alpha[:, :, None])[:, :, 0] + bias - y

@@ -49,8 +49,8 @@ class Tuning:
     direct_rows: tuple[int, int] = (1500, 8000)  # within these
     distilled_flops: float = 1e7  # the same for probes, which have no noise, so that far fewer will do
     probes_for_an_unknown: tuple[int, int] = (3, 8)  # within these
-    exchanges: int = 3  # attempts at a better minimum, for a model that falls short of the dense one
-    exchange_flops: float = 3e7  # in one step of each: wide models have few bad minima, and are slow
+    exchanges: int = 5  # attempts at a better minimum, for a model that falls short of the dense one
+    exchange_flops: float = 4e7  # in one step of each: wide models have few bad minima, and are slow
     short_of_dense: float = 0.3  # the distance at which it does
 
     # The choice

@@ -1,6 +1,6 @@
 """Gives a validated curve its band."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from truecurve.fitting.options import FitOptions
 from truecurve.fitting.probes import between_rows
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
+from truecurve.fitting.validation.levels import LevelError
 from truecurve.fitting.validation.rows import Loss, Rows
 from truecurve.integer import evaluate
 from truecurve.integer.program import Program
@@ -43,6 +44,7 @@ def add_band(
     held_out: Floats | None,
     options: FitOptions,
     size_of: Callable[[Program], int],
+    level_errors: Sequence[LevelError],
 ) -> Banded:
     """`size_of` gives the bytes of a program's model."""
     if held_out is None:
@@ -61,7 +63,9 @@ def add_band(
     else:
         doubt = Leverage(deployed, rows.sample(TUNING.most_readings, seed))
     worst = [_worst(own, fitted, held_out) for own in (calibration.readings, Loss().rows(data.x, data.y))]
-    target = Target(deployed, doubt, sample, held_out[sample.origins], folds, worst, calibration)
+    target = Target(
+        deployed, doubt, sample, held_out[sample.origins], folds, worst, calibration, level_errors
+    )
     if len(calibration.varying) == 1 and isinstance(doubt, Process):
         program = limits.with_checked_margins(program, sample.x, int(calibration.varying[0]), target)
     program = limits.off_plateaus(program, plateaus)

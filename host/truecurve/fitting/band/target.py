@@ -1,5 +1,6 @@
 """The half-width that a reading deserves, in floats: noise plus doubt, calibrated on the held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from truecurve.dataset import Floats
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.doubt import Doubt, spread_out
 from truecurve.fitting.band.layout import Brackets, Grid
+from truecurve.fitting.band.sweeps import find_sweeps
 from truecurve.fitting.band.tuning import COVERAGE, TUNING
 from truecurve.fitting.band.variance import VarianceField
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
+from truecurve.fitting.validation.levels import LevelError
 from truecurve.fitting.validation.rows import Rows
 
 _MOST_BUMPS, _POINTS_FOR_A_BUMP = 24, 3
@@ -113,6 +116,7 @@ class Target:
         folds: Folds,
         worst: list[Floats],
         calibration: Calibration,
+        level_errors: Sequence[LevelError],
     ) -> None:
         """`readings` are a sample of the table's. `worst` holds the validated worst errors: under the
         loss, and in the outputs' units.
@@ -122,6 +126,7 @@ class Target:
         self._spreads = np.array(calibration.data.spreads)  # averaged out of the rows, but not of one reading
         self._brackets = Brackets.of(calibration.rows, calibration.varying)
         self._grid = Grid.of(calibration.rows, calibration.varying)
+        self._sweeps = list(find_sweeps(doubt, deployed, level_errors))
         self._box = readings.x.min(axis=0), readings.x.max(axis=0)
         sizes = np.minimum(np.abs(values).min(axis=0), np.ptp(values, axis=0))
         self._finest = np.maximum(deployed.resolution, _FINEST * sizes) ** 2
@@ -149,6 +154,7 @@ class Target:
         inside = ((x >= self._box[0]) & (x <= self._box[1])).all(axis=1)
         on_grid = self._grid.holds(x, values) if self._grid else np.zeros(len(x), bool)
         caps = self._brackets.largest_errors(x, values) if self._brackets else np.full_like(values, np.inf)
+        on_levels = [self._doubt.at(sweeps.nearest(x), values).variance for sweeps in self._sweeps]
         half_widths, excess = np.empty_like(values), np.zeros(len(x))
         for j, (output, basis) in enumerate(zip(self._outputs, self._basis(x, values), strict=True)):
             noise, earned = output.noise(basis) + self._finest[j], output.discount(basis)
@@ -161,6 +167,10 @@ class Target:
             doubt = (
                 discount * variance + np.maximum(np.abs(belief.mean[:, j] - values[:, j]) - allowed, 0) ** 2
             )
+            for sweeps, on_level in zip(self._sweeps, on_levels, strict=True):
+                doubt += np.maximum(sweeps.discount[j] - discount, 0) * np.maximum(
+                    variance - on_level[:, j], 0
+                )
             deviation = np.maximum(np.sqrt(noise + doubt), self._least[j] / weights[:, j])
             cap = caps[:, j] + output.factor * np.sqrt(noise)
             half_widths[:, j] = np.minimum(output.factor * deviation, cap)

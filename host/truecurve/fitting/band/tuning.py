@@ -13,6 +13,7 @@ class Tuning:
     most_readings: int = 1500  # whose held-out errors calibrate the band
     checked_quantile: float = 0.9  # of the held-out rows' doubt: up to here, their errors speak for it
     discount_fade: float = 0.5  # beyond that, their discount fades with this power of the doubt
+    level_share: float = 0.33  # of the discount that held-out levels earn: their gaps are twice as wide
     squeeze: float = 0.5  # an input with few levels is scaled by this power of its share in the outputs
     isotropy: float = 0.3  # of the way from each axis's length scale to the shortest
     stray: float = 1.0  # in the process's deviations: a curve that strays further from it is in error too

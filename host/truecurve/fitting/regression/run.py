@@ -12,7 +12,7 @@ from truecurve.fitting.probes import between_rows
 from truecurve.fitting.regression.candidates import Candidate, Judge, Procedure
 from truecurve.fitting.regression.declared import declared_structure
 from truecurve.fitting.regression.dense import fit_dense
-from truecurve.fitting.regression.level_notes import level_notes
+from truecurve.fitting.regression.levels import level_errors
 from truecurve.fitting.regression.reference import Reference
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.search import Choice, search
@@ -68,9 +68,9 @@ def fit_calibration(
         assembler,
         options,
         test,
+        level_errors(reference.dense),
     )
     result = result.with_provenance(
-        notes=(*result.provenance.notes, *level_notes(calibration, reference.dense, result.held_out)),
         sizes=tuple(_rung(candidate, judge) for candidate in choice.considered if _is_rung(candidate)),
         candidates=tuple(_scored(candidate, choice, judge) for candidate in choice.considered),
     )

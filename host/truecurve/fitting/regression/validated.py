@@ -1,5 +1,7 @@
 """Turns any learner's curve of continuous outputs into a model, with its errors and notes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from truecurve.curve import Curve
@@ -8,9 +10,11 @@ from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.band.build import add_band
 from truecurve.fitting.diagnostics.notes import floor_notes, size_notes, worst_residuals
 from truecurve.fitting.options import FitOptions
+from truecurve.fitting.regression.levels import level_notes
 from truecurve.fitting.result import Fit, measure, origin
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
+from truecurve.fitting.validation.levels import LevelError
 from truecurve.integer.program import Program
 from truecurve.integer.quantise import Quantised
 from truecurve.integer.regressor import allowed_rounding
@@ -28,6 +32,7 @@ def validated_fit(
     assembler: Assembler,
     options: FitOptions,
     test: Dataset | None,
+    level_errors: Sequence[LevelError] = (),
 ) -> Fit:
     """`held_out` and the `baselines` are predictions of the readings. The first is None with no folds."""
     data, readings, tolerance = calibration.data, calibration.readings, options.budget.tolerance
@@ -35,7 +40,7 @@ def validated_fit(
     def size_of(program: Program) -> int:
         return assembler.size_of_program(program, curve.axes)
 
-    banded = add_band(quantised.program, calibration, folds, held_out, options, size_of)
+    banded = add_band(quantised.program, calibration, folds, held_out, options, size_of, level_errors)
     model, loss = assembler.model(banded.program, curve.axes), readings.loss
     fitted = model.predict(data.x)
     on_rows = measure(loss, data.y, fitted)
@@ -52,6 +57,7 @@ def validated_fit(
         *floor_notes(data, loss),
         *_rounding_notes(data, quantised.rounding, allowed),
         *assembler.notes(curve.axes),
+        *level_notes(data, level_errors, held_out),
     ]
     provenance = origin(data, options, method, folds.description, *notes)
     result = Fit(

@@ -3,13 +3,21 @@
 Holding out single rows then tests nothing between the levels, where a curve is free to swing.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from truecurve.dataset import Ints
+from truecurve.dataset import Floats, Ints
 from truecurve.fitting.validation.rows import Rows
 
 _MOST_LEVELS, _MOST_COLUMNS = 8, 3
 _LEAST_GAP = 0.03  # of the column's span; a level is narrower than this
+
+
+class LevelError(NamedTuple):
+    column: int  # among the inputs and then the outputs
+    levels: int
+    rmse: Floats  # of each output, with each inner level held out in turn
 
 
 def few_levels(rows: Rows, most: int = _MOST_LEVELS, columns: int = _MOST_COLUMNS) -> list[tuple[int, Ints]]:

@@ -43,7 +43,7 @@ class Tuning:
     # Of a row's one-step and free-run errors, against the priors. Their sum is below 1, since a free run's
     # errors aren't independent.
     run_weights: tuple[float, float] = (0.078, 0.522)
-    least_gain: float = 1e-3  # of the squared error, in a step: smaller gains don't carry over to new rows
+    least_gain: float = 1.2e-4  # of the squared error, in a step: with 1e-3, some fits stop on a plateau
     damping: float = 1e-3  # with less, a first step can leap to a curve that is nearly unstable
     # Spreads of the priors. The first two are in one-step errors of the start: a free run adds up a small
     # change to each step many times over. Tight ones keep a run tame where it leaves the table.

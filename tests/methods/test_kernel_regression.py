@@ -128,6 +128,12 @@ def test_weights_too_large_for_the_device_are_refused_or_their_loss_is_stated():
     assert any("arithmetic moves x" in note for note in model.provenance.notes)
 
 
+def test_a_stray_probe_beyond_the_region_refuses_no_model():
+    table = bridge_table(10, 17)
+    model, _ = fitted(table, reduce="none", c=2.85e4, gamma=71.6)
+    assert np.abs(model.predict(table.x) - table.y).max() < 0.002 * np.ptp(table.y)
+
+
 def test_a_costly_reduction_is_stated():
     assert any("times the dense" in note for note in fitted(BRIDGE, 2, c=1e8, gamma=4)[1].provenance.notes)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from truecurve.curve import Curve
-from truecurve.dataset import Dataset, Floats
+from truecurve.dataset import Dataset
 from truecurve.errors import FitError
 from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.budget import DEFAULT_CENTRES
@@ -49,7 +49,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     progress("Fitting all rows")
     final, folds = learner.fit(), learner.folds
     quantised = learner.quantised(final.deployed)
-    learner.require_usable(final, quantised.rounding)
+    learner.require_usable(final, quantised)
     held_out, baselines, notes = None, {}, []
     if len(folds):
         progress("Validating")
@@ -146,9 +146,10 @@ class _Learner:
         quantised = quantise_regressor(curve, x, fitted, scattered=not self._calibration.planned)
         return replace(quantised, probes=np.vstack([quantised.probes, fresh]))
 
-    def require_usable(self, final: _Fitted, rounding: Floats) -> None:
+    def require_usable(self, final: _Fitted, quantised: Quantised) -> None:
         self._require_room(len(final.deployed.centres))
-        shares = rounding / self._tuner.span
+        rounding = np.abs(quantised.evaluate(quantised.probes) - quantised.curve(quantised.probes))
+        shares = np.quantile(rounding, 1 - TUNING.stray_probes, axis=0) / self._tuner.span
         if (shares > np.maximum(TUNING.unusable_rounding, TUNING.worst_to_rms * final.trial.errors)).any():
             raise FitError(
                 f"The device's arithmetic can't hold this {self._name}: rounding moves an output by "

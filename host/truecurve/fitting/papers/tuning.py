@@ -20,6 +20,7 @@ class Tuning:
     rounding_ridge: float = 1e-10  # about the square of a kernel value's rounding
     notable_loss: float = 1.5  # more than the folds' own scatter
     unusable_rounding: float = 0.01  # of an output's span
+    stray_probes: float = 0.002  # the share that may lie beyond the region, where rounding is unconstrained
     worst_to_rms: float = 5  # rounding within this many RMS errors is lost among the model's own worst
 
     # A classifier

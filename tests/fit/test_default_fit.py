@@ -355,10 +355,14 @@ def test_outputs_of_unlike_noise_and_shape_are_each_fitted_well():
             [3 * x[:, 1], np.sin(4 * x[:, 0]) * np.exp(x[:, 1]), np.cos(3 * x.sum(axis=1))]
         )
 
-    rng = np.random.default_rng(0)
-    x, test = rng.random((150, 2)), rng.uniform(0.1, 0.9, (500, 2))
-    model = fit(Dataset.from_arrays(x, truth(x) + rng.normal(size=(150, 3)) * [0, 1e-4, 0.05]))
-    assert (np.sqrt(((model.predict(test) - truth(test)) ** 2).mean(axis=0)) < [1e-5, 3e-4, 0.03]).all()
+    def errors(seed):
+        rng = np.random.default_rng(seed)
+        x, test = rng.random((150, 2)), rng.uniform(0.1, 0.9, (500, 2))
+        model = fit(Dataset.from_arrays(x, truth(x) + rng.normal(size=(150, 3)) * [0, 1e-4, 0.05]))
+        return np.sqrt(((model.predict(test) - truth(test)) ** 2).mean(axis=0))
+
+    # Where 32 centres settle moves one table's error by a factor of two either way.
+    assert (np.median([errors(seed) for seed in range(3)], axis=0) < [1e-5, 3e-4, 0.03]).all()
 
 
 def test_four_standards_with_noisy_readings_give_no_staircase():

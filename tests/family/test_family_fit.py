@@ -176,3 +176,25 @@ def test_the_band_of_captured_units_holds_a_single_readings_noise(tmp_path):
     units = read_units(tmp_path / "units.csv", ["counts"], ["mm"], "serial")
     model = fit_family(units)
     assert 0.9 < model.with_unit(adapt(model, units["U1"]).record).uncertainty([450])[0, 0] < 1.3
+
+
+def test_a_good_unit_is_adapted_from_points_between_the_characterised_standards():
+    rng = np.random.default_rng(3)
+
+    def new_unit():
+        zero, gain, bow, drift = rng.normal([0.45, 2.3, 0.25, 8e-4], [0.02, 0.06, 0.015, 2e-4])
+
+        def table(states):
+            load, warmth = (np.array(states, float) - [0, 25]).T
+            volts = zero + gain * (load / 10 - bow * (load / 10) ** 2) * (1 - warmth / 1000) + drift * warmth
+            return Dataset.from_arrays(np.c_[volts + rng.normal(0, 3e-4, len(load)), warmth + 25], load)
+
+        return table
+
+    levels = list(itertools.product(range(0, 11, 2), (0, 25, 60)))
+    model = fit_family({f"u{n}": new_unit()(levels) for n in range(8)})
+    between = [(1, 0), (5, 0), (9, 0), (3, 60), (7, 60), (9, 25)]
+    for unit in (new_unit() for _ in range(20)):
+        check = unit(levels)
+        adapted = model.with_unit(adapt(model, unit(between), "new").record)
+        assert np.abs(adapted.predict(check.x) - check.y).max() < 0.05

@@ -6,11 +6,15 @@ A *state* is the true outputs and then the conditions.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from truecurve.dataset import Floats, Ints
 from truecurve.numerics.kernels import Kernel
+
+if TYPE_CHECKING:
+    from truecurve.numerics.gp import Posterior
 
 _TINY = 1e-300
 
@@ -70,6 +74,26 @@ class Response:
         ]
         typical[:, self.readings] = (self.mixer @ processes).T
         return typical
+
+    def doubt(self, states: Floats) -> Floats:
+        """Rows x readings x readings: the covariance of the typical readings. At an anchor it is zero."""
+        scaled, variances = self.of_states(states), []
+        for kernel, posterior in self._posteriors:
+            variance = posterior.variance(kernel(scaled, self.scaled_anchors), kernel.diagonal(scaled))
+            variances.append(np.maximum(variance - kernel.noise, 0) * posterior.scales)
+        return self.mixer * np.transpose(variances)[:, None] @ self.mixer.T
+
+    @cached_property
+    def _posteriors(self) -> "list[tuple[Kernel, Posterior]]":
+        from truecurve.numerics.gp import Posterior  # slow to import, and `plan` doesn't need it
+
+        anchors, posteriors = self.scaled_anchors, []
+        for parameters, alpha in zip(self.kernels, self.weights[:-1].T, strict=True):
+            kernel = Kernel(parameters, anchors.shape[1])
+            matrix = kernel(anchors, anchors)
+            targets = matrix @ alpha + kernel.noise * alpha
+            posteriors.append((kernel, Posterior(matrix, targets[:, None], kernel.noise)))
+        return posteriors
 
     @cached_property
     def scaled_anchors(self) -> Floats:

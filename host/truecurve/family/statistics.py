@@ -97,8 +97,16 @@ class Family:
         return typical, (self.noise.whiteners(typical) @ deviations)[:, :, 0]
 
     def observe(self, x: Floats, y: Floats) -> Observed:
+        """Between the characterised states the typical response is unsure, so a row there counts for less."""
         typical, values = self.deviations(x, y)
-        return Observed(self.design(typical), values)
+        scaling = self.discounts(self.response.states(x, y), typical)
+        return Observed(scaling @ self.design(typical), (scaling @ values[:, :, None])[:, :, 0])
+
+    def discounts(self, states: Floats, typical: Floats) -> Floats:
+        """Rows x readings x readings: each takes whitened noise and the response's doubt back to size 1."""
+        whiteners = self.noise.whiteners(typical)
+        doubt = whiteners @ self.response.doubt(states) @ whiteners.mT
+        return np.linalg.inv(np.linalg.cholesky(np.eye(doubt.shape[1]) + doubt)).astype(float)
 
     def belief(self, observed: Observed) -> Belief:
         return self.prior.given(*observed.normal_equations)

@@ -28,8 +28,19 @@ def learn(units: Sequence[Points], conditions: Ints) -> "tuple[Learner, Family, 
         choices.append(np.where(positive, 0, np.nan))
     learners = [Learner(units, conditions, floors) for floors in choices]
     results = [(learner, *learner.family()) for learner in learners]
-    scores = [np.median([_log_likelihood(family, unit) for unit in units]) for _, family, _ in results]
+    points = np.median([len(unit.x) for unit in units])
+    scores = [
+        np.median([_log_likelihood(family, unit) for unit in units]) - points * _cost_between(family)
+        for _, family, _ in results
+    ]
     return results[-1] if scores[-1] > scores[0] + TUNING.logarithm_gain else results[0]
+
+
+def _cost_between(family: Family) -> float:
+    """The log likelihood that a point loses by lying between the characterised states, as a new one may."""
+    anchors = family.response.anchors
+    states = (2 * anchors + np.roll(anchors, 1, axis=0)) / 3
+    return float(-np.linalg.slogdet(family.discounts(states, family.response(states)))[1].mean())
 
 
 def _log_likelihood(family: Family, unit: Points) -> float:

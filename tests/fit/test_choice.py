@@ -34,6 +34,14 @@ def test_the_smallest_rival_that_is_as_good_is_taken():
     assert choose_model([DISTILLED, rival(300, 1), rival(200, 1), rival(100, 2)]) == 2
 
 
+def test_of_several_that_beat_a_poor_incumbent_a_far_worse_one_isnt_taken():
+    cubic = Score(300, 1, losses=0.5 * np.roll(LOSSES, 1))
+    line = Score(200, 1, is_simple=True, losses=0.95 * np.roll(LOSSES, 2))
+    poor = Score(600, 0.3, losses=np.where(LOSSES == LOSSES.max(), 30 * LOSSES, 0.4 * LOSSES))
+    assert choose_model([poor, line]) == 1
+    assert choose_model([poor, cubic, line]) == 1
+
+
 def test_only_a_line_or_a_quadratic_gets_the_benefit_of_the_doubt():
     slightly_worse = np.roll(LOSSES, 1) * 1.1
     assert choose_model([DISTILLED, Score(200, 1, losses=slightly_worse)]) == 0

@@ -42,7 +42,9 @@ def choose_model(scores: Sequence[Score]) -> int:
         if _clearly_better(scores[index], scores[best]):
             best = index
     smaller = [i for i in rivals if scores[i].size < scores[best].size and _as_good(scores[i], scores[best])]
-    return min(smaller, key=lambda index: scores[index].size, default=best)
+    # Where the incumbent is poor, several are as good as it, and they may differ widely.
+    leaders = [i for i in smaller if all(_no_worse(scores[i], scores[other]) for other in smaller)]
+    return min(leaders, key=lambda index: scores[index].size, default=best)
 
 
 def choose_for_log(scores: Sequence[Score]) -> int:
@@ -79,8 +81,12 @@ def _clearly_better(rival: Score, incumbent: Score) -> bool:
 def _as_good(rival: Score, incumbent: Score) -> bool:
     """A few held-out errors say little, so the curve must also be as near the dense model as that is sure."""
     alike = rival.distance <= max(incumbent.distance, TUNING.alike)
-    if rival.losses is None or incumbent.losses is None:
-        return alike
+    return alike and _no_worse(rival, incumbent) and not _clearly_better(incumbent, rival)
+
+
+def _no_worse(rival: Score, other: Score) -> bool:
+    """By the held-out errors, if there are any. A line or a quadratic has the benefit of the doubt."""
+    if rival.losses is None or other.losses is None:
+        return True
     allowed = 1.01 + TUNING.benefit_of_doubt / len(rival.losses) if rival.is_simple else 1
-    no_worse = rival.losses.mean() <= allowed * incumbent.losses.mean()
-    return bool(alike and no_worse and not _clearly_better(incumbent, rival))
+    return bool(rival.losses.mean() <= allowed * other.losses.mean())

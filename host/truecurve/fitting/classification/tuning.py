@@ -10,7 +10,7 @@ class Tuning:
     fold_rows: int = 6000  # a fold's model sees at most this many: more rarely change a choice
     final_rows: int = 30_000  # the same for the final model, and for the rows that score a choice
     fold_effort: Effort = (50, 0.5)  # enough to rank the candidates
-    final_effort: Effort = (300, 0.05)  # new rows are classified no better with more
+    final_effort: Effort = (300, 0.001)  # a larger gain can stop it on a plateau, with classes merged
     remembered_steps: int = 6  # by L-BFGS: more take longer, and end no lower
     ridge: float = 0.03  # on the weights; choosing it by cross-validation is no more accurate
     worthwhile: float = 0.97  # of the Brier score: a smaller gain doesn't pay for a transform or for centres

@@ -61,7 +61,7 @@ def _rate_polynomials(judge: Judge, plain: Transform, lifts: Lifts) -> Ratings:
     if not len(folds):
         return {}
     axes_of = {plain: plain.axes(rows.x), reference.dense.transform: reference.axes}
-    rows = rows[:: 1 + len(rows) // TUNING.rating_rows]
+    rows = rows.thinned(TUNING.rating_rows)
     lines = [
         Polynomial(transform, axes, 1, lift=lift) for transform, axes in axes_of.items() for lift in lifts
     ]

@@ -55,12 +55,10 @@ def direct_rival(judge: Judge, distilled: Candidate) -> Structure | None:
     if len(reference.dense.rows) >= judge.calibration.distinct or not len(procedure.folds):
         return None
     training = procedure.of_folds[0]
-    check = rows[procedure.folds.of_rows[rows.origins] == 0].sample(TUNING.rating_rows, judge.seed)
+    check = rows[procedure.folds.of_rows[rows.origins] == 0].thinned(TUNING.rating_rows)
     degree = distilled.structure.degree if isinstance(distilled.structure, Polynomial) else 1
     errors: dict[Structure, float] = {}
-    for structure, curve in direct_ladder(
-        judge, training.rows.sample(TUNING.rating_rows, judge.seed), degree
-    ):
+    for structure, curve in direct_ladder(judge, training.rows.thinned(TUNING.rating_rows), degree):
         judge.progress(f"Fitting the rows directly: size {len(errors) + 1}")
         errors[structure] = reference.relative(check.rms(curve(check.x)))
         if np.argmin([*errors.values()]) < len(errors) - 3:

@@ -71,6 +71,10 @@ class Rows:
 
         return replace(self[first], x=means(self.x), y=means(self.y), weights=means(self.weights))
 
+    def thinned(self, most: int) -> "Rows":
+        """At most `most` rows, evenly spaced. Unlike `sample`, it gives the extremes no extra weight."""
+        return self[:: 1 + len(self) // most]
+
     def sample(self, most: int, seed: int) -> "Rows":
         """At most `most` rows at random, in order, with those at the ends of each column."""
         if len(self) <= most:

@@ -3,6 +3,7 @@
 import math
 import struct
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -134,10 +135,14 @@ class Assembler:
 
     def _check_inputs(self, program: Program) -> Ints:
         """Two calibration rows from well inside, and one reading that saturates every input."""
-        order = np.argsort(self._data.y[:, 0], kind="stable")
-        x = self._data.x[order[[len(order) // 4, len(order) * 3 // 4]]]
+        x = self._inner_rows
         extreme = fixed.LIMIT * (-1) ** np.arange(x.shape[1])
         return np.vstack([evaluate.to_codes(x, program.input_scales), extreme])
+
+    @cached_property
+    def _inner_rows(self) -> Floats:
+        order = np.argsort(self._data.y[:, 0], kind="stable")
+        return self._data.x[order[[len(order) // 4, len(order) * 3 // 4]]]
 
 
 def _blank(axes: Axes, degree: int, centres: int, outputs: int) -> Curve:

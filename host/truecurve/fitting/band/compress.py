@@ -30,7 +30,7 @@ class Compressor:
         risk = probes.shares * due * np.minimum(TUNING.risk * probes.excess**2, TUNING.most_risk)
         barrier = (probes.kinds == ROW) * (0 if self.may_flag_rows else risk.sum())
         stakes = tree.stakes_of(probes.weights * ~due, risk, barrier, probes.half_widths)
-        stump, outputs = tree.Node(np.arange(len(due)), stakes.sum(axis=1)), probes.half_widths.shape[1]
+        stump, outputs = tree.Node.leaf(np.arange(len(due)), stakes), probes.half_widths.shape[1]
         leaf_bytes = _SPLIT_BYTES + 1 + outputs
         leaf_cost = TUNING.byte_cost * leaf_bytes
         grown: list[tuple[float, Program, tree.Node]] = []

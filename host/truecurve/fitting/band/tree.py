@@ -1,6 +1,6 @@
 """A small decision tree that follows the target: its flag first, and then its half-widths."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,15 @@ _CUTS = 64
 class Node:
     probes: Ints
     totals: Floats  # of their stakes
+    loss: float  # as a leaf
     feature: int = 0
     threshold: int = 0  # a feature at or below it goes to the first child
     children: tuple["Node", ...] = ()
+
+    @classmethod
+    def leaf(cls, probes: Ints, stakes: Floats) -> "Node":
+        totals = stakes[:, probes].sum(axis=1)
+        return cls(probes, totals, _loss(totals))
 
     @property
     def is_flagged(self) -> bool:
@@ -40,12 +46,12 @@ class Node:
 
     def pruned(self, leaf_cost: float) -> tuple["Node", float]:
         """The subtree of least loss, when each leaf adds `leaf_cost`, and that loss."""
-        alone = _loss(self.totals) + leaf_cost
+        alone = self.loss + leaf_cost
         if self.children:
             children, losses = zip(*(child.pruned(leaf_cost) for child in self.children), strict=True)
             if sum(losses) < alone:
-                return Node(self.probes, self.totals, self.feature, self.threshold, children), sum(losses)
-        return Node(self.probes, self.totals), alone
+                return replace(self, children=children), sum(losses)
+        return Node(self.probes, self.totals, self.loss), alone
 
 
 def stakes_of(worth: Floats, risk: Floats, barrier: Floats, half_widths: Floats) -> Floats:
@@ -62,20 +68,21 @@ def grow(features: Ints, stakes: Floats, leaf_cost: float) -> Node:
     usable = _distinct(features)
 
     def split(probes: Ints, depth: int) -> Node:
-        totals = stakes[:, probes].sum(axis=1)
-        loss = _loss(totals) - least_width_loss[probes].sum()
-        if loss <= leaf_cost or depth == _DEEPEST:
-            return Node(probes, totals)
+        node = Node.leaf(probes, stakes)
+        if node.loss - least_width_loss[probes].sum() <= leaf_cost or depth == _DEEPEST:
+            return node
         feature = int(usable[_most_telling(features[usable[:, None], probes], stakes[:, probes])])
         order = probes[np.argsort(features[feature, probes])]
         values = features[feature, order]
         scores = _split_impurities(np.cumsum(stakes[:, order], axis=1))
         scores[values[1:] == values[:-1]] = np.inf
         last = int(scores.argmin())
-        if _impurity(totals) - scores[last] < leaf_cost / 4:
-            return Node(probes, totals)
+        if _impurity(node.totals) - scores[last] < leaf_cost / 4:
+            return node
         children = split(order[: last + 1], depth + 1), split(order[last + 1 :], depth + 1)
-        return Node(probes, totals, feature, int(values[last : last + 2].sum() // 2), children)
+        return replace(
+            node, feature=feature, threshold=int(values[last : last + 2].sum() // 2), children=children
+        )
 
     return split(np.arange(stakes.shape[1]), 0)
 

@@ -1,5 +1,6 @@
 """The default fit, from a calibration to a validated model. docs/methods.md follows these steps."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.search import Choice, search
 from truecurve.fitting.regression.splines import Interpolant, straight_segments
 from truecurve.fitting.regression.structures import Polynomial, Structure, Training
+from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.regression.validated import validated_fit
 from truecurve.fitting.result import Fit
 from truecurve.fitting.transforms import Transform
@@ -81,7 +83,7 @@ def _declared(
     calibration: Calibration, assembler: Assembler, options: FitOptions, test: Dataset | None
 ) -> Regression:
     structure, rows = declared_structure(options.form, calibration), calibration.rows
-    folds = calibration.folds(calibration.corners(Transform().axes(rows.x)(rows.x)), options.seed)
+    folds = calibration.folds(calibration.corners(calibration.plain_axes(rows.x)), options.seed)
     procedure = Procedure.of(calibration, folds, Training(rows), between_rows(rows, options.seed))
     curve = structure.fit(procedure.whole)
     held_out = procedure.held_out(structure) if len(folds) else None
@@ -102,7 +104,9 @@ def _baselines(procedure: Procedure, polynomial: Polynomial | None) -> dict[str,
     calibration, data = procedure.calibration, procedure.calibration.data
     if not len(procedure.folds):
         return {}
-    rivals: dict[str, Structure] = {"straight line": Polynomial(Transform(), Transform().axes(data.x), 1)}
+    thinned = [replace(fold, rows=fold.rows.thinned(TUNING.baseline_rows)) for fold in procedure.of_folds]
+    procedure = replace(procedure, of_folds=thinned)
+    rivals: dict[str, Structure] = {"straight line": Polynomial(Transform(), calibration.plain_axes, 1)}
     if polynomial:
         rivals[f"best polynomial (degree {polynomial.degree})"] = polynomial
     baselines = {name: procedure.held_out(rival, on_device=False) for name, rival in rivals.items()}

@@ -32,7 +32,7 @@ class Choice:
 
 def search(judge: Judge) -> Choice:
     calibration, budget = judge.calibration, judge.budget
-    line = judge.candidate(Polynomial(Transform(), Transform().axes(calibration.rows.x), 1))
+    line = judge.candidate(Polynomial(Transform(), calibration.plain_axes, 1))
     budget.require(line.size)
     lift = logarithmic_lift(calibration)
     lifts: Lifts = [None] if lift is None else [None, lift]
@@ -60,7 +60,8 @@ def _rate_polynomials(judge: Judge, plain: Transform, lifts: Lifts) -> Ratings:
     reference, folds, rows = judge.reference, judge.procedure.folds, judge.calibration.rows
     if not len(folds):
         return {}
-    axes_of = {plain: plain.axes(rows.x), reference.dense.transform: reference.axes}
+    plain_axes = plain.axes(rows.x) if plain.whiten else judge.calibration.plain_axes
+    axes_of = {plain: plain_axes, reference.dense.transform: reference.axes}
     rows = rows.thinned(TUNING.rating_rows)
     lines = [
         Polynomial(transform, axes, 1, lift=lift) for transform, axes in axes_of.items() for lift in lifts

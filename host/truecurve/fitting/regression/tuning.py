@@ -55,6 +55,7 @@ class Tuning:
 
     # The choice
     rating_rows: int = 20_000  # enough to rank polynomials and sizes
+    baseline_rows: int = 100_000  # enough to fit the line and the polynomial that a fit is compared with
     clear_lead: float = 2.0  # standard errors by which a fit to the rows must beat the distilled model
     clear_lead_in_time: float = 3.0  # the same in a log, whose few blocks also chose the transform
     decisive_in_time: float = 0.25  # of the squared error: a curve may matter in only a few of the blocks

@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from truecurve.curve import Axes
 from truecurve.dataset import Dataset, Floats, Ints
+from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation import logs
 from truecurve.fitting.validation.folds import NEVER, Folds, deal, describe_folds
 from truecurve.fitting.validation.points import calibration_points, corner_rows, equal_rows, is_planned
@@ -42,6 +44,10 @@ class Calibration:
     def extremes(self) -> Floats:
         """(Lowest, highest) x inputs."""
         return np.array([self.data.x.min(axis=0), self.data.x.max(axis=0)])
+
+    @cached_property
+    def plain_axes(self) -> Axes:
+        return Transform().axes(self.rows.x)
 
     @cached_property
     def varying(self) -> Ints:

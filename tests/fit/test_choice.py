@@ -37,7 +37,7 @@ def test_the_smallest_rival_that_is_as_good_is_taken():
 def test_of_several_that_beat_a_poor_incumbent_a_far_worse_one_isnt_taken():
     cubic = Score(300, 1, losses=0.5 * np.roll(LOSSES, 1))
     line = Score(200, 1, is_simple=True, losses=0.95 * np.roll(LOSSES, 2))
-    poor = Score(600, 0.3, losses=np.where(LOSSES == LOSSES.max(), 30 * LOSSES, 0.4 * LOSSES))
+    poor = Score(600, 0.3, losses=np.where(LOSSES.max() == LOSSES, 30 * LOSSES, 0.4 * LOSSES))
     assert choose_model([poor, line]) == 1
     assert choose_model([poor, cubic, line]) == 1
 

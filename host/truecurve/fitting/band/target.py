@@ -168,9 +168,8 @@ class Target:
                 discount * variance + np.maximum(np.abs(belief.mean[:, j] - values[:, j]) - allowed, 0) ** 2
             )
             for sweeps, on_level in zip(self._sweeps, on_levels, strict=True):
-                doubt += np.maximum(sweeps.discount[j] - discount, 0) * np.maximum(
-                    variance - on_level[:, j], 0
-                )
+                from_leaving = np.maximum(variance - on_level[:, j], 0)
+                doubt += np.maximum(sweeps.discount[j] - discount, 0) * from_leaving
             deviation = np.maximum(np.sqrt(noise + doubt), self._least[j] / weights[:, j])
             cap = caps[:, j] + output.factor * np.sqrt(noise)
             half_widths[:, j] = np.minimum(output.factor * deviation, cap)

@@ -11,7 +11,7 @@ from truecurve.fitting.band.tuning import TUNING
 # The columns of a probe's stakes, which add up over a leaf. Its weighted squared half-widths follow.
 WORTH, RISK, BARRIER, SQUARES = range(4)
 _DEEPEST = 24
-_CUTS = 64
+_CUTS = 64  # tried on each feature: rating every split of them all was most of a band's time
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,8 @@ def pruned_to(tree: Node, most_leaves: int, leaf_cost: float) -> tuple[Node, flo
 def _most_telling(features: Ints, stakes: Floats) -> int:
     """The feature with the best split, among a few evenly spaced ones."""
     order = np.argsort(features, axis=1)
-    values, starts = (
-        np.take_along_axis(features, order, 1),
-        np.arange(0, order.shape[1], 1 + order.shape[1] // _CUTS),
-    )
+    values = np.take_along_axis(features, order, axis=1)
+    starts = np.arange(0, order.shape[1], 1 + order.shape[1] // _CUTS)
     scores = _split_impurities(np.add.reduceat(stakes.take(order, axis=1), starts, axis=2).cumsum(axis=2))
     scores[values[:, starts[1:]] == values[:, starts[1:] - 1]] = np.inf
     return int(scores.min(axis=1).argmin())

@@ -95,9 +95,8 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
 def _normalisations(changes: list[Derived]) -> Iterator[Transform]:
     """Every other input over one of them, as over a reference channel. One at a time, none would help."""
     for divisor in sorted({item.second for item in changes if item.kind == RATIO}):
-        yield Transform(
-            tuple(sorted(item for item in changes if item.second == divisor and item.kind != PRODUCT))
-        )
+        ratios_and_log = (item for item in changes if item.second == divisor and item.kind != PRODUCT)
+        yield Transform(tuple(sorted(ratios_and_log)))
 
 
 def _is_correlated(t: Floats) -> bool:

@@ -121,9 +121,8 @@ class Centres(Polynomial):
         if self.stress is not None:
             rows = replace(rows, weights=rows.weights * self.stress)
         start = Solution(self.problem(self.moving_rows(rows)), self.start)
-        solution = refine(
-            grow(start, self.count, self.seed), _STEPS if self.probes is None else _DISTILLED_STEPS
-        )
+        steps = _STEPS if self.probes is None else _DISTILLED_STEPS
+        solution = refine(grow(start, self.count, self.seed), steps)
         layout = solution.layout
         placed = replace(self.blank, metric=layout.metric, centres=layout.centres, sharpness=layout.sharpness)
         return _with_coefficients(placed, rows, solution.ridges)

@@ -44,16 +44,12 @@ class Suspects:
 
         That model is far more accurate than the witness, which can misjudge a lone row in a steep corner.
         """
-        inputs, spans, count = len(self.data.inputs), np.ptp(self.data.y, axis=0) + 1e-300, len(self._typos)
-        for rows, slip in list(self._typos.items()):
-            versions = np.tile(self._cells[list(rows)].mean(axis=0), (2, 1))
-            versions[1, slip.column] = slip.likely
-            if not np.isnan(slip.likely):
-                misses = (predict(versions[:, :inputs]) - versions[:, inputs:]) / spans
-                as_typed, as_mended = np.linalg.norm(misses, axis=1)
-                if as_typed < as_mended:
-                    del self._typos[rows]
-        return len(self._typos) < count
+        cleared = [
+            rows for rows, slip in self._typos.items() if self._is_better_as_typed(rows, slip, predict)
+        ]
+        for rows in cleared:
+            del self._typos[rows]
+        return bool(cleared)
 
     def others(self) -> Dataset:
         """The table without them."""
@@ -65,6 +61,15 @@ class Suspects:
             break_lines=(*data.break_lines, *map(data.line, after_gaps.tolist())),
             typos=_part(data, np.flatnonzero(typos)) if typos.any() else None,
         )
+
+    def _is_better_as_typed(self, rows: tuple[int, ...], slip: Slip, predict: Predictor) -> bool:
+        if np.isnan(slip.likely):
+            return False
+        inputs, versions = len(self.data.inputs), np.tile(self._cells[list(rows)].mean(axis=0), (2, 1))
+        versions[1, slip.column] = slip.likely
+        misses = predict(versions[:, :inputs]) - versions[:, inputs:]
+        as_typed, as_mended = np.linalg.norm(misses / (np.ptp(self.data.y, axis=0) + 1e-300), axis=1)
+        return bool(as_typed < as_mended)
 
     def _find_slips(self, seed: int) -> dict[tuple[int, ...], Slip]:
         """Repeated readings of a standard stand or fall together."""

@@ -14,8 +14,8 @@ from sklearn.preprocessing import PolynomialFeatures
 
 from truecurve.curve import monomials, squared_distances, terms_up_to
 from truecurve.dataset import Dataset
-from truecurve.fitting.regression.polynomials import rate_polynomials
-from truecurve.fitting.regression.structures import LEAST_RIDGE, Polynomial
+from truecurve.fitting.regression.candidates.polynomials import rate_polynomials
+from truecurve.fitting.regression.structures.polynomial import LEAST_RIDGE, Polynomial
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.folds import deal
 from truecurve.fitting.validation.points import calibration_points

@@ -7,7 +7,7 @@ import numpy as np
 from truecurve.curve import Curve
 from truecurve.dataset import Floats
 from truecurve.fitting.papers.tuning import TUNING
-from truecurve.fitting.regression.structures import Centres
+from truecurve.fitting.regression.structures.centres import Centres
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.centres import Layout

@@ -8,7 +8,7 @@ from truecurve.curve import Axes, Curve
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.probes import along_one_input, spread_probes
 from truecurve.fitting.regression.dense import Dense
-from truecurve.fitting.regression.one_input import OneInput
+from truecurve.fitting.regression.dense.one_input import OneInput
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.rows import Rows

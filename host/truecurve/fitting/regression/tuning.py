@@ -42,8 +42,16 @@ class Tuning:
     most_terms: int = 256  # of a polynomial: beyond this it is slower than any model with centres
     most_trend_terms: int = 120  # the same for the trend under centres
     largest_coefficients: float = 24.0  # their sum, in spans: more would leave the output too few bits
+    polynomial_ridges: tuple[float, ...] = (
+        1e-9,
+        1e-6,
+        1e-4,
+        1e-2,
+    )  # errors change little in between
 
     # Fitting centres
+    direct_steps: int = 15  # that move them, at each size
+    distilled_steps: int = 4  # far fewer, since these are polished once their number is chosen
     rounding_ridge: float = 1e-10  # the square of a kernel value's rounding noise is best on the device
     direct_flops: float = 1.5e9  # in one step: with many inputs, fewer rows move the centres
     direct_rows: tuple[int, int] = (1500, 8000)  # within these

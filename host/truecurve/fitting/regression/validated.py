@@ -10,7 +10,7 @@ from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.band.build import add_band
 from truecurve.fitting.diagnostics.notes import floor_notes, size_notes, worst_residuals
 from truecurve.fitting.options import FitOptions
-from truecurve.fitting.regression.levels import level_notes
+from truecurve.fitting.regression.dense.levels import level_notes
 from truecurve.fitting.result import Fit, measure, origin
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds

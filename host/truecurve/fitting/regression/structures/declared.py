@@ -6,8 +6,9 @@ import numpy as np
 
 from truecurve.curve import Derived
 from truecurve.errors import FitError
-from truecurve.fitting.regression.splines import Interpolant
-from truecurve.fitting.regression.structures import Polynomial, Structure
+from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.splines import Interpolant
+from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve_formats.fixed import LOG

@@ -1,4 +1,4 @@
-"""Fits, sizes and validates structures on one table."""
+"""Fits, sizes, validates and scores structures on one table."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,46 +9,16 @@ from truecurve.curve import Curve
 from truecurve.dataset import Floats
 from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.budget import Budget
-from truecurve.fitting.diagnostics.typos import with_unproven
 from truecurve.fitting.options import Progress
+from truecurve.fitting.regression.procedure import Procedure
 from truecurve.fitting.regression.reference import Reference
+from truecurve.fitting.regression.relative import logarithmic_lift
 from truecurve.fitting.regression.select import Score
-from truecurve.fitting.regression.structures import Centres, Polynomial, Structure, Training
+from truecurve.fitting.regression.structures.centres import Centres
+from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
-from truecurve.fitting.validation.folds import Folds
-from truecurve.integer.quantise import Quantised
-from truecurve.integer.regressor import quantise_regressor
-
-_ROUNDING_PROBES = 1500
-
-
-@dataclass(frozen=True, eq=False)
-class Procedure:
-    """How a structure becomes integers. The folds and the final model share it."""
-
-    calibration: Calibration
-    folds: Folds
-    whole: Training
-    of_folds: list[Training]
-    probes: Floats  # where rounding is minimised and measured
-
-    @classmethod
-    def of(cls, calibration: Calibration, folds: Folds, whole: Training, probes: Floats) -> "Procedure":
-        fitted = (with_unproven(rows, calibration.data.typos) for rows in calibration.fitted_rows(folds))
-        of_folds = [replace(whole, rows=rows, is_fold=True) for rows in fitted]
-        return cls(calibration, folds, whole, of_folds, probes[:_ROUNDING_PROBES])
-
-    def quantise(self, curve: Curve, fine: bool) -> Quantised:
-        return quantise_regressor(
-            curve, self.calibration.extremes, self.probes, fine, not self.calibration.planned
-        )
-
-    def held_out(self, structure: Structure, on_device: bool = True) -> Floats:
-        """Each reading as predicted by a fit that never saw it."""
-        curves = (structure.fit(training) for training in self.of_folds)
-        models = (self.quantise(curve, structure.fine).evaluate if on_device else curve for curve in curves)
-        return self.folds.predict(models, self.calibration.data.x, self.calibration.data.y.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +45,12 @@ class Judge:
     def calibration(self) -> Calibration:
         return self.procedure.calibration
 
+    @cached_property
+    def lifts(self) -> list[Floats | None]:
+        """For models of the outputs as they are, and perhaps for models of their logarithms."""
+        lift = logarithmic_lift(self.calibration)
+        return [None] if lift is None else [None, lift]
+
     def candidate(self, structure: Structure, curve: Curve | None = None) -> Candidate:
         curve = curve or structure.fit(self.procedure.whole)
         size = self.size(structure) if isinstance(structure, Polynomial) else self.assembler.size_of(curve)
@@ -92,11 +68,10 @@ class Judge:
 
     def score(self, candidate: Candidate) -> Score:
         reference, structure = self.reference, candidate.structure
-        is_polynomial = isinstance(structure, Polynomial) and not isinstance(structure, Centres)
         return Score(
             size=candidate.size,
             distance=float(np.sqrt(((candidate.gap / self._uncertainty) ** 2).mean())),
-            is_simple=is_polynomial and isinstance(structure, Polynomial) and structure.degree <= 2,
+            is_simple=type(structure) is Polynomial and structure.degree <= 2,
             gap=reference.relative(candidate.gap),
             turns_back=not self.keeps_direction(candidate.curve),
             losses=None if candidate.held_out is None else self._losses(candidate.held_out),

@@ -7,7 +7,7 @@ import numpy as np
 
 from truecurve.curve import Derived, monomials, terms_up_to
 from truecurve.dataset import Floats
-from truecurve.fitting.regression.member import Member, Scaling, Targets
+from truecurve.fitting.regression.dense.member import Member, Scaling, Targets
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform, logarithms, ratios_and_products, straightenings
 from truecurve.fitting.validation.calibration import Calibration

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from truecurve.dataset import Floats
-from truecurve.fitting.regression.candidates import Candidate, Judge
-from truecurve.fitting.regression.polish import polished
+from truecurve.fitting.regression.candidates.judge import Candidate, Judge
+from truecurve.fitting.regression.candidates.ladders import distilled_ladders
+from truecurve.fitting.regression.candidates.polish import polished
+from truecurve.fitting.regression.candidates.polynomials import Ratings
 
+_FAINT_RIDGE = 1e-9  # a polynomial with more is too biased to meet a tolerance
 _AS_DENSE = 0.05  # of the dense model's error: a gap that no held-out row would feel
 _MOST_AS_DENSE = 4  # if this many such models miss, a larger one can't help
 
 
-def up_to_tolerance(judge: Judge, ladders: list[Iterator[Candidate]]) -> list[Candidate]:
+def up_to_tolerance(judge: Judge, ratings: Ratings) -> list[Candidate]:
     """Candidates in order of size, ending at the first that meets it, if any does."""
     tolerance, x = np.array(judge.budget.tolerance), judge.calibration.data.x
+    polynomials = sorted((p for p in ratings if p.ridge <= _FAINT_RIDGE), key=judge.size)
+    ladders: list[Iterator[Candidate]] = [map(judge.candidate, polynomials)]
+    if (judge.reference.error <= tolerance).all():  # or the dense model misses it too
+        ladders += [ladder for lift in judge.lifts for ladder in distilled_ladders(judge, lift)]
     tried, as_dense = [], 0
     for candidate in heapq.merge(*ladders, key=lambda candidate: candidate.size):
         steady = (candidate.gap <= tolerance).all() and judge.keeps_direction(candidate.curve)
@@ -32,9 +39,8 @@ def excess(judge: Judge, candidate: Candidate) -> float:
     """Its worst error, on the rows or held out, in tolerances. Infinite if it wasn't validated."""
     if candidate.held_out is None:
         return np.inf
-    fitted = judge.procedure.quantise(candidate.curve, candidate.structure.fine).evaluate(
-        judge.calibration.data.x
-    )
+    quantised = judge.procedure.quantise(candidate.curve, candidate.structure.fine)
+    fitted = quantised.evaluate(judge.calibration.data.x)
     return max(_in_tolerances(judge, fitted), _in_tolerances(judge, candidate.held_out))
 
 

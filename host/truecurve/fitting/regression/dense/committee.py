@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from truecurve.dataset import Floats, Ints
-from truecurve.fitting.regression.member import FittedMember, Member, Targets
+from truecurve.fitting.regression.dense.member import FittedMember, Member, Targets
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.levels import few_levels

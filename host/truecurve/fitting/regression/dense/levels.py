@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from truecurve.dataset import Dataset, Floats
-from truecurve.fitting.regression.committee import Committee
 from truecurve.fitting.regression.dense import Dense
+from truecurve.fitting.regression.dense.committee import Committee
 from truecurve.fitting.validation.levels import LevelError, few_levels
 
 _NOTABLE = 4  # times the validated error: holding out a level doubles the gap, which alone costs about this

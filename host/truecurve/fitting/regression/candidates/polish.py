@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from truecurve.dataset import Floats
-from truecurve.fitting.regression.candidates import Candidate, Judge
-from truecurve.fitting.regression.structures import Centres
+from truecurve.fitting.regression.candidates.judge import Candidate, Judge
+from truecurve.fitting.regression.structures.centres import Centres
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.integer.regressor import allowed_rounding
 from truecurve.numerics.centres import Solution, refine

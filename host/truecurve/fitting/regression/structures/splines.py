@@ -6,8 +6,8 @@ import numpy as np
 
 from truecurve.curve import Curve
 from truecurve.dataset import Floats
-from truecurve.fitting.regression.one_input import in_order
-from truecurve.fitting.regression.structures import Structure
+from truecurve.fitting.regression.dense.one_input import in_order
+from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.knots import fit_spline, interpolate, place_knots
 

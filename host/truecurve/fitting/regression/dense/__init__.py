@@ -7,9 +7,9 @@ Either kind can be called on inputs, and has the `rows` that it saw, the `transf
 simplest, their `held_out` predictions, and a copy `refitted` to a fold's rows.
 """
 
-from truecurve.fitting.regression.committee import Committee
-from truecurve.fitting.regression.one_input import OneInput
-from truecurve.fitting.regression.scaling_search import find_members
+from truecurve.fitting.regression.dense.committee import Committee
+from truecurve.fitting.regression.dense.one_input import OneInput
+from truecurve.fitting.regression.dense.scaling_search import find_members
 from truecurve.fitting.validation.calibration import Calibration
 
 Dense = OneInput | Committee

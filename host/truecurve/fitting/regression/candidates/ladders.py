@@ -1,4 +1,4 @@
-"""Candidates of rising size: centres for several inputs, and knots for one."""
+"""Distilled candidates of rising size: centres for several inputs, and knots for one."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,11 +8,12 @@ import numpy as np
 from truecurve.curve import Curve
 from truecurve.dataset import Floats
 from truecurve.fitting.budget import DEFAULT_CENTRES
-from truecurve.fitting.regression.candidates import Candidate, Judge
-from truecurve.fitting.regression.committee import Committee
-from truecurve.fitting.regression.polynomials import highest_degree
-from truecurve.fitting.regression.splines import Knots
-from truecurve.fitting.regression.structures import Centres, Polynomial, Structure
+from truecurve.fitting.regression.candidates.judge import Candidate, Judge
+from truecurve.fitting.regression.candidates.polynomials import highest_degree
+from truecurve.fitting.regression.dense.committee import Committee
+from truecurve.fitting.regression.structures.centres import Centres
+from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.splines import Knots
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.centres import Layout
@@ -26,28 +27,12 @@ _MOST_FULL_RANK, _REDUCED_RANK = 16, 8
 def distilled_ladders(judge: Judge, lift: Floats | None) -> list[Iterator[Candidate]]:
     """Each rises in size until it leaves the budget. The most promising comes first."""
     if len(judge.calibration.varying) == 1:
-        return [_knots(judge)] if lift is None else []
+        return [knot_ladder(judge)] if lift is None else []
     top = highest_degree(judge.reference.axes, 3, TUNING.most_trend_terms)
     return [_distilled_centres(judge, degree, lift) for degree in range(top, 0, -1)]
 
 
-def direct_ladder(judge: Judge, rows: Rows, degree: int) -> Iterator[tuple[Structure, Curve]]:
-    """Structures that learn from the rows alone, each with its curve of `rows`."""
-    if len(judge.calibration.varying) == 1:
-        for candidate in _knots(judge):
-            structure = replace(candidate.structure, probes=None)
-            yield structure, structure.fit_rows(rows)
-        return
-    # A prior of a third of the span on each weight.
-    ridge = max(TUNING.rounding_ridge, 10 * _noise_share(judge) / len(rows))
-    blank = replace(_no_centres(judge, degree, None), ridge=ridge)
-    unknowns = blank.start.metric.shape[1] + 1 + rows.y.shape[1]  # of a centre
-    counts = [count for count in _centre_counts(judge, blank) if 1.5 * count * unknowns <= rows.y.size]
-    for structure, curve in _grown(blank, rows, counts):
-        yield replace(structure, start=blank.start), curve
-
-
-def _knots(judge: Judge) -> Iterator[Candidate]:
+def knot_ladder(judge: Judge) -> Iterator[Candidate]:
     probes, column = judge.reference.probes, int(judge.calibration.varying[0])
     for pieces in sorted(size for size in {*_SIZES, 1, 3} if size <= _MOST_PIECES):
         structure = Knots.placed(probes, column, pieces, judge.reference.directions)
@@ -59,19 +44,19 @@ def _knots(judge: Judge) -> Iterator[Candidate]:
 
 def _distilled_centres(judge: Judge, degree: int, lift: Floats | None) -> Iterator[Candidate]:
     reference, probes = judge.reference, judge.reference.few_probes
-    ridge = max(TUNING.rounding_ridge, 1e-4 * _noise_share(judge))
-    blank = replace(_no_centres(judge, degree, lift), probes=probes.x, ridge=ridge)
+    ridge = max(TUNING.rounding_ridge, 1e-4 * noise_share(judge))
+    blank = replace(no_centres(judge, degree, lift), probes=probes.x, ridge=ridge)
     trend = Polynomial(
         blank.transform, reference.axes, degree, TUNING.rounding_ridge / 10, probes=probes.x, lift=lift
     )
     if judge.budget.allows(judge.size(trend)):
         yield judge.candidate(trend, trend.fit_rows(probes))
-    for structure, curve in _grown(blank, probes, _centre_counts(judge, blank)):
+    for structure, curve in grown(blank, probes, centre_counts(judge, blank)):
         judge.progress(f"Reducing: {structure.count} centres")
         yield judge.candidate(structure, curve)
 
 
-def _grown(structure: Centres, rows: Rows, counts: list[int]) -> Iterator[tuple[Centres, Curve]]:
+def grown(structure: Centres, rows: Rows, counts: list[int]) -> Iterator[tuple[Centres, Curve]]:
     """Each starts from the last one's centres, so all the sizes cost one pass."""
     for count in counts:
         curve = replace(structure, count=count).fit_rows(rows)
@@ -82,7 +67,7 @@ def _grown(structure: Centres, rows: Rows, counts: list[int]) -> Iterator[tuple[
         yield structure, curve
 
 
-def _no_centres(judge: Judge, degree: int, lift: Floats | None) -> Centres:
+def no_centres(judge: Judge, degree: int, lift: Floats | None) -> Centres:
     reference = judge.reference
     metric, noise = _start_metric(judge), np.hypot(reference.error, 1e-4 * judge.calibration.rows.span)
     start = Layout(metric, np.empty((0, metric.shape[1])), np.empty(0))
@@ -92,12 +77,12 @@ def _no_centres(judge: Judge, degree: int, lift: Floats | None) -> Centres:
     )
 
 
-def _noise_share(judge: Judge) -> float:
+def noise_share(judge: Judge) -> float:
     """The noise's variance over the span's square. Noisy rows call for smaller weights."""
     return float((judge.reference.error / judge.calibration.rows.span).min()) ** 2
 
 
-def _centre_counts(judge: Judge, blank: Centres) -> list[int]:
+def centre_counts(judge: Judge, blank: Centres) -> list[int]:
     budget = judge.budget
     most = DEFAULT_CENTRES if budget.tolerance is None else TUNING.tolerance_centres
     most = most if budget.max_bytes is None else TUNING.byte_budget_centres

@@ -1,0 +1,1 @@
+"""The kinds of small model that a board can run."""

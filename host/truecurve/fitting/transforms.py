@@ -27,6 +27,7 @@ class Transform:
     whiten: bool = False
 
     def axes(self, x: Floats) -> Axes:
+        x = np.asfortranarray(x)  # NumPy sums down a long table several times faster in this order
         values = slots(x, self.derived)
         used = np.ptp(values, axis=0) > 1e-13 * np.abs(values).max(axis=0)
         used[[item.first for item in self.derived]] = False

@@ -80,7 +80,7 @@ class Evidence:
         """The same for entry (a, b): dK[i, j] = -2 decay[i, j] (u[i] - u[j]) (v[i] - v[j])."""
         metric, decay = self.kernel.metric, self._decay
         a, b = map(np.array, self.kernel.metric_entries)
-        u = self._t[:, a] * np.where(a == b, metric[a, b], 1)
+        u = np.where(a == b, self._t[:, a] * metric[a, b], (self._t * self.kernel.zoom)[:, a])
         v = (self._t @ metric)[:, b]
         weighted = self._posterior.precision * decay
         traces = -4 * (weighted.sum(axis=1) @ (u * v) - (u * (weighted @ v)).sum(axis=0))

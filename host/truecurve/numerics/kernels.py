@@ -54,6 +54,7 @@ class Kernel:
     parameters: Floats
     axes: int
     smoothness: Smoothness = Smoothness.SMOOTH
+    zoom: Floats | float = 1.0  # multiplies each axis for the detail, and so moves the prior on its scale
 
     @classmethod
     def prior(cls, axes: int, smoothness: Smoothness = Smoothness.SMOOTH) -> "Kernel":
@@ -88,7 +89,7 @@ class Kernel:
         metric = np.zeros((self.axes, self.axes))
         metric[self.metric_entries] = self.parameters[METRIC:]
         np.fill_diagonal(metric, np.exp(metric.diagonal()))
-        return metric
+        return (metric.T * self.zoom).T
 
     @property
     def noise(self) -> float:

@@ -11,7 +11,6 @@ from truecurve.fitting.diagnostics.typos import with_unproven
 from truecurve.fitting.regression.structures.polynomial import Polynomial
 from truecurve.fitting.regression.structures.splines import Interpolant, straight_segments
 from truecurve.fitting.regression.structures.structure import Structure, Training
-from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
@@ -52,8 +51,6 @@ def baselines(procedure: Procedure, polynomial: Polynomial | None) -> dict[str, 
     calibration, data = procedure.calibration, procedure.calibration.data
     if not len(procedure.folds):
         return {}
-    thinned = [replace(fold, rows=fold.rows.thinned(TUNING.baseline_rows)) for fold in procedure.of_folds]
-    procedure = replace(procedure, of_folds=thinned)
     rivals: dict[str, Structure] = {"straight line": Polynomial(Transform(), calibration.plain_axes, 1)}
     if polynomial:
         rivals[f"best polynomial (degree {polynomial.degree})"] = polynomial

@@ -8,14 +8,12 @@ from truecurve.curve import Axes, Curve
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.probes import along_one_input, spread_probes
 from truecurve.fitting.regression.dense import Dense
+from truecurve.fitting.regression.dense.committee import Committee
 from truecurve.fitting.regression.dense.one_input import OneInput
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.knots import monotone
-
-_PROBES = 5000  # so that no narrow corner goes unseen
-_NOISE_REACH, _SLIGHT = 5, 0.15  # a step back is noise within this many errors, and this share of the span
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,24 +40,29 @@ class Reference:
             probes, directions = _monotone(rows.loss.rows(x, dense(x)), dense.rows, error)
             few = checks = probes
         else:
-            count = min(300 + 70 * axes.count**2, 2000)
-            anchors = rows.sample(count // 2, seed).x
-            all_axes = [axes, *(fitted.member.axes for fitted in dense.members)]
-            spread = spread_probes(rows, all_axes, dense, _PROBES, calibration.planned, seed)
-            probes = rows.loss.rows(np.vstack([anchors, spread.x]), np.vstack([dense(anchors), spread.y]))
-            end = len(anchors) + count
-            few = probes[:end]
-            checks = probes[np.r_[: len(anchors) : axes.count, end : min(end + count, len(probes))]]
+            probes, few, checks = _spread(dense, calibration, axes, seed)
         return cls(dense, axes, corners, probes, few, checks, error, uncertainty, directions)
 
     def gap(self, curve: Curve) -> Floats:
-        """Each output's RMS difference from the dense model, but for a few stray checks in empty corners."""
-        squares = np.sort(self.checks.errors(curve(self.checks.x)) ** 2, axis=0)
-        return np.sqrt(np.minimum(squares, squares[int(0.99 * len(squares))]).mean(axis=0))
+        """Each output's RMS difference from the dense model."""
+        return _winsorised_rms(self.checks.errors(curve(self.checks.x)))
 
     def relative(self, errors: Floats) -> float:
         """One figure for all outputs, each in units of the dense model's error."""
         return float(np.sqrt(((errors / self.error) ** 2).mean()))
+
+
+def _spread(dense: Committee, calibration: Calibration, axes: Axes, seed: int) -> tuple[Rows, Rows, Rows]:
+    """All the probes of several inputs, which start with some rows' own places; a few; and the checks."""
+    rows, (fewest, most) = calibration.rows, TUNING.sizing_probes
+    count = min(fewest + TUNING.sizing_probes_for_an_axis * axes.count**2, most)
+    anchors = rows.sample(count // 2, seed).x
+    all_axes = [axes, *(fitted.member.axes for fitted in dense.members)]
+    spread = spread_probes(rows, all_axes, dense, TUNING.probes, calibration.planned, seed)
+    probes = rows.loss.rows(np.vstack([anchors, spread.x]), np.vstack([dense(anchors), spread.y]))
+    end = len(anchors) + count
+    checked = np.r_[: len(anchors) : axes.count, end : min(end + count, len(probes))]
+    return probes, probes[:end], probes[checked]
 
 
 def _errors(dense: Dense, corners: Ints, span: Floats) -> tuple[Floats, Floats]:
@@ -67,13 +70,23 @@ def _errors(dense: Dense, corners: Ints, span: Floats) -> tuple[Floats, Floats]:
     inner = ~np.isin(dense.rows.points, corners)
     inner |= not inner.any()
     rows, held_out, floor = dense.rows[inner], dense.held_out()[inner], TUNING.finest * span
-    error = np.hypot(rows.rms(held_out), floor)
+    error = np.hypot(_winsorised_rms(rows.errors(held_out)), floor)
     # A few held-out edge points can dominate the RMS; the final model doesn't extrapolate to them.
-    typical = np.minimum(error, 2 * np.quantile(np.abs(rows.errors(held_out)), 0.6, axis=0))
+    typical = np.minimum(
+        error, 2 * np.quantile(np.abs(rows.errors(held_out)), TUNING.typical_quantile, axis=0)
+    )
     # As in generalised cross-validation, the noise's variance is held-out error times fitted error.
     noise_share = np.minimum(rows.rms(dense(rows.x)) / error, 1)
-    share = np.sqrt(np.maximum(1 - noise_share, 0.04)) * min(len(rows) / 30, 1)
+    share = np.maximum(np.sqrt(1 - noise_share), TUNING.least_uncertainty) * min(
+        len(rows) / TUNING.trusted_rows, 1
+    )
     return error, np.hypot(typical * share, floor)
+
+
+def _winsorised_rms(errors: Floats) -> Floats:
+    """Of each column. A few places in empty corners or far out in a tail would otherwise set it."""
+    squares = np.sort(errors**2, axis=0)
+    return np.sqrt(np.minimum(squares, squares[int((1 - TUNING.stray_share) * len(squares))]).mean(axis=0))
 
 
 def _monotone(probes: Rows, rows: Rows, error: Floats) -> tuple[Rows, Floats]:
@@ -84,7 +97,7 @@ def _monotone(probes: Rows, rows: Rows, error: Floats) -> tuple[Rows, Floats]:
     directions, y = np.zeros(len(error)), probes.y.copy()
     for sign in (1, -1):
         setbacks = ((np.maximum.accumulate(sign * y) - sign * y) * probes.weights).max(axis=0)
-        slight = setbacks <= np.minimum(_NOISE_REACH * error, _SLIGHT * probes.span)
+        slight = setbacks <= np.minimum(TUNING.noise_reach * error, TUNING.slight_step * probes.span)
         directions += sign * (slight | (sign * np.diff(rows.y, axis=0) >= 0).all(axis=0))
     for output in np.flatnonzero(directions):
         y[:, output] = monotone(y[:, output], directions[output])

@@ -15,6 +15,7 @@ from truecurve.fitting.validation.rows import Loss, Rows
 
 _NEAR = 0.2  # of an input's span
 _SPARE_POINTS = 4  # beyond one for each input: with fewer, a fold can't tell a curve from a plane
+_MOST_FITTED = 100_000  # rows in a fold: more would lower its error by a thousandth
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,4 +106,4 @@ class Calibration:
 
     def fitted_rows(self, folds: Folds) -> list[Rows]:
         """What each fold's model is fitted to."""
-        return [self.rows[np.isin(self.rows.origins, fitted)] for fitted, _ in folds]
+        return [self.rows[np.isin(self.rows.origins, fitted)].sample(_MOST_FITTED, 0) for fitted, _ in folds]

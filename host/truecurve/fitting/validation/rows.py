@@ -63,6 +63,8 @@ class Rows:
 
     def averaged(self, labels: Ints) -> "Rows":
         """One row for each label: the mean of the rows that have it."""
+        if (np.diff(labels) > 0).all():
+            return self
         _, first, labels, counts = np.unique(labels, True, True, True)
 
         def means(values: Floats) -> Floats:  # from each label's first row, so that equal values stay exact

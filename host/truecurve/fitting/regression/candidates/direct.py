@@ -14,6 +14,7 @@ from truecurve.fitting.regression.candidates.ladders import (
     no_centres,
     noise_share,
 )
+from truecurve.fitting.regression.structures.centres import Centres
 from truecurve.fitting.regression.structures.polynomial import Polynomial
 from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.regression.tuning import TUNING
@@ -27,9 +28,8 @@ def direct_rival(judge: Judge, distilled: Candidate) -> Structure | None:
         return None
     training = procedure.of_folds[0]
     check = rows[procedure.folds.of_rows[rows.origins] == 0].thinned(TUNING.rating_rows)
-    degree = distilled.structure.degree if isinstance(distilled.structure, Polynomial) else 1
     errors: dict[Structure, float] = {}
-    for structure, curve in _ladder(judge, training.rows.thinned(TUNING.rating_rows), degree):
+    for structure, curve in _ladder(judge, training.rows.thinned(TUNING.rating_rows), distilled.structure):
         judge.progress(f"Fitting the rows directly: size {len(errors) + 1}")
         errors[structure] = reference.relative(check.rms(curve(check.x)))
         if np.argmin([*errors.values()]) < len(errors) - 3:
@@ -41,17 +41,22 @@ def direct_rival(judge: Judge, distilled: Candidate) -> Structure | None:
     return next(structure for structure, error in errors.items() if error <= TUNING.budget_slack * least)
 
 
-def _ladder(judge: Judge, rows: Rows, degree: int) -> Iterator[tuple[Structure, Curve]]:
-    """Structures that learn from the rows alone, each with its curve of `rows`."""
-    if len(judge.calibration.varying) == 1:
+def _ladder(judge: Judge, rows: Rows, distilled: Structure) -> Iterator[tuple[Structure, Curve]]:
+    """Structures of rising size, each with its curve of `rows`."""
+    if not isinstance(distilled, Polynomial):
         for candidate in knot_ladder(judge):
             structure = replace(candidate.structure, probes=None)
             yield structure, structure.fit_rows(rows)
         return
-    # A prior of a third of the span on each weight.
-    ridge = max(TUNING.rounding_ridge, 10 * noise_share(judge) / len(rows))
-    blank = replace(no_centres(judge, degree, None), ridge=ridge)
-    unknowns = blank.start.metric.shape[1] + 1 + rows.y.shape[1]  # of a centre
-    counts = [count for count in centre_counts(judge, blank) if 1.5 * count * unknowns <= rows.y.size]
-    for structure, curve in grown(blank, rows, counts):
-        yield replace(structure, start=blank.start), curve
+    ridge = max(TUNING.rounding_ridge, noise_share(judge) / len(rows) / TUNING.weight_prior**2)
+    first = replace(no_centres(judge, distilled.degree, None), ridge=ridge)
+    unknowns = first.start.metric.shape[1] + 1 + rows.y.shape[1]  # of a centre
+    counts = [
+        n for n in centre_counts(judge, first) if TUNING.values_for_an_unknown * n * unknowns <= rows.y.size
+    ]
+    if isinstance(distilled, Centres):  # noisy rows would lead new centres to a worse minimum than these
+        first = replace(first, start=distilled.start)
+        counts = [n for n in counts if n >= distilled.count]
+    for structure, curve in grown(first, rows, counts):
+        # Each fold grows its own, since these have seen its held-out rows.
+        yield replace(structure, start=first.start), curve

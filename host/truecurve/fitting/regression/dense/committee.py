@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.regression.dense.member import FittedMember, Member, Targets
+from truecurve.fitting.regression.dense.scaling_search import search_sample
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.levels import few_levels
@@ -17,7 +19,7 @@ from truecurve.numerics.evidence import Evidence
 @dataclass(frozen=True, eq=False)
 class Committee:
     rows: Rows
-    members: tuple[FittedMember, ...]  # the weightiest first
+    members: tuple[FittedMember, ...]  # the first is the weightiest that serves all outputs
     shares: Floats  # members x outputs
     seed: int
 
@@ -25,18 +27,17 @@ class Committee:
     def of(cls, candidates: list[Member], rows: Rows, seed: int) -> "Committee":
         """Tune and weigh the candidates."""
         rows, tuning = rows.sample(TUNING.dense_rows, seed), rows.sample(TUNING.tuning_rows, seed)
-        members = [FittedMember(member.tuned(tuning, 8), rows) for member in candidates]
+        members = [FittedMember(member.tuned(tuning, TUNING.settling_steps), rows) for member in candidates]
         shares = _shares(members, rows)
-        kept = [
-            i for i in np.argsort(-shares, kind="stable") if shares[i] > TUNING.least_share * shares.max()
-        ]
-        table = np.outer(shares[kept] / shares[kept].sum(), np.ones(rows.y.shape[1]))
-        committee = cls(rows, tuple(members[index] for index in kept), table, seed)
-        for specialist in _specialists(
-            committee.members[0].member, rows.sample(100 + 40 * rows.x.shape[1], seed)
-        ):
-            committee = committee._joined_by(FittedMember(specialist, rows))
-        return committee
+        leader = members[int(shares.sum(axis=1).argmax())]
+        if specialists := list(_specialists(leader.member, search_sample(rows, seed))):
+            members += [FittedMember(specialist, rows) for specialist in specialists]
+            shares = _shares(members, rows)
+        kept = sorted(
+            (index for index, member in enumerate(members) if member is leader or shares[index].any()),
+            key=lambda index: members[index] is not leader,
+        )
+        return cls(rows, tuple(members[index] for index in kept), shares[kept], seed)
 
     @property
     def transform(self) -> Transform:
@@ -53,19 +54,8 @@ class Committee:
     def refitted(self, rows: Rows) -> "Committee":
         rows, members = rows.sample(TUNING.dense_rows, self.seed), [fitted.member for fitted in self.members]
         if 2 < len(rows) <= TUNING.retuning_rows:
-            members = [member.tuned(rows, 3) for member in members]
+            members = [member.tuned(rows, TUNING.retuning_steps) for member in members]
         return replace(self, rows=rows, members=tuple(FittedMember(member, rows) for member in members))
-
-    def _joined_by(self, specialist: FittedMember) -> "Committee":
-        """With a share for the specialist, if it validates better on its output."""
-        output = specialist.member.speciality
-        alone, together = specialist.held_out(_blocks(self.rows)), self.held_out()
-        ours, theirs = (self.rows.rms(values)[output] ** 4 for values in (alone, together))
-        if ours >= theirs:
-            return self
-        share = np.eye(self.shares.shape[1])[output] * theirs / (ours + theirs)
-        shares = np.vstack([self.shares * (1 - share), share])
-        return replace(self, members=(*self.members, specialist), shares=shares)
 
 
 def _blocks(rows: Rows) -> Ints:
@@ -78,36 +68,42 @@ def _specialists(shared: Member, rows: Rows) -> Iterator[Member]:
     t, targets = shared.axes(rows.x), Targets(shared.scaling, rows.y).values
     varying = np.flatnonzero(np.ptp(rows.y, axis=0)).tolist()
     for output in varying if len(varying) > 1 else []:
-        own = replace(shared, speciality=output).tuned(rows, 20)
+        own = replace(shared, speciality=output).tuned(rows, TUNING.fresh_steps)
         before, after = (Evidence(member.kernel, t, targets[:, [output]]).cost for member in (shared, own))
-        if before - after > TUNING.own_kernel_gain + 0.1 * len(rows):
-            yield own
-
-
-def _swings(members: list[FittedMember], usual: Floats, rows: Rows) -> Floats:
-    """How much worse than the best each member is between a column's few levels. 1 if there are none.
-
-    Differences below the `usual` squared error don't count, or a staircase would win at its own levels.
-    """
-    swings = np.ones(len(members))
-    for _, levels in few_levels(rows, TUNING.most_levels):
-        inner = (levels > 0) & (levels < levels.max())
-        errors = rows.errors(np.array([member.held_out(levels) for member in members]))[:, inner]
-        squares = (errors**2).mean(axis=1) + usual
-        swings *= (squares / squares.min(axis=0)).mean(axis=1)
-    return swings
+        if before - after > TUNING.own_kernel_gain + TUNING.own_kernel_gain_for_a_row * len(rows):
+            yield replace(own, cost=shared.cost)  # its own is of one output, and can't be compared
 
 
 def _shares(members: list[FittedMember], rows: Rows) -> Floats:
-    """By evidence and by held-out error, both tempered."""
-    held_out = np.array([member.held_out(_blocks(rows)) for member in members])
-    costs = np.array([fitted.member.cost for fitted in members]) / max(TUNING.least_temper, rows.y.size / 10)
-    power = np.clip(len(np.unique(rows.points)) / 25, 1, 10)
+    """Members x outputs: by tempered evidence, and by the error on rows that are held out."""
+    held_out = np.array([fitted.held_out(_blocks(rows)) for fitted in members])
     squares = (rows.errors(held_out) ** 2).mean(axis=1) + (1e-7 * rows.span) ** 2
-    losses = (squares / squares.min(axis=0)).mean(axis=1)
+    temper = max(TUNING.least_temper, TUNING.temper_for_a_value * rows.y.size)
+    costs = np.array([[fitted.member.cost] for fitted in members]) / temper
+    costs = costs + TUNING.held_out_power * np.log(squares)
+
+    outputs = range(rows.y.shape[1])
+    serves = np.array(
+        [[fitted.member.speciality in (None, output) for output in outputs] for fitted in members]
+    )
     # A curve with a flat step at each standard hides the inputs' noise, and so wins on both. Its swing tells.
-    swings = _swings(members, np.median(squares, axis=0), rows)
-    steady = swings < TUNING.most_swing * swings.min()
-    costs += power * np.log(losses) + np.log(swings)
-    costs[~steady | (losses > 4 * losses[steady].min())] = np.inf
-    return np.exp(costs.min() - costs)
+    swings = np.where(serves, _swings(members, serves, squares, rows), np.inf)
+    costs[swings >= TUNING.most_swing * swings.min(axis=0)] = np.inf
+
+    shares = np.exp(costs.min(axis=0) - costs)
+    shares[shares < TUNING.least_share] = 0
+    return shares / shares.sum(axis=0)
+
+
+def _swings(members: list[FittedMember], serves: NDArray[np.bool_], squares: Floats, rows: Rows) -> Floats:
+    """Members x 1: how much worse than the best each is between a column's few levels. 1 if there are none.
+
+    Differences below the usual held-out `squares` don't count, or a staircase would win at its own levels.
+    """
+    swings, usual = np.ones((len(members), 1)), np.median(squares, axis=0)
+    for _, levels in few_levels(rows, TUNING.most_levels):
+        inner = (levels > 0) & (levels < levels.max())
+        errors = rows.errors(np.array([fitted.held_out(levels) for fitted in members]))[:, inner]
+        between = (errors**2).mean(axis=1) + usual
+        swings *= (between / between.min(axis=0)).mean(axis=1, keepdims=True, where=serves)
+    return swings

@@ -20,20 +20,30 @@ from truecurve_formats.fixed import PRODUCT, RATIO
 def find_members(calibration: Calibration, seed: int) -> list[Member]:
     """A few Gaussian processes, tuned on a sample, whose scalings have the best evidence."""
     rows = calibration.rows.sample(TUNING.rating_rows, seed)
-    sample = rows.sample(min(110 + 25 * rows.x.shape[1], 320), seed)
+    sample = search_sample(rows, seed)
     tried = _search(rows, sample, calibration.data.x)
     ranked = sorted(tried.values(), key=lambda member: member.cost)
-    best, chosen = ranked[0], ranked[: int(np.clip(500 // len(rows), 2, 10))]
+    best, chosen = ranked[0], ranked[: int(np.clip(TUNING.committee_rows // len(rows), *TUNING.members))]
     if few_levels(rows.sample(TUNING.dense_rows, seed), TUNING.most_levels):
         chosen += [member for member in ranked if not member.scaling.transform.derived][:1]
-    if 1 < best.kernel.axes <= TUNING.paired_inputs and rows.y.size > 4 * best.kernel.axes**2:
+    if (
+        1 < best.kernel.axes <= TUNING.paired_inputs
+        and rows.y.size > TUNING.values_for_a_skew * best.kernel.axes**2
+    ):
         # A leaning kernel has many local optima, so it is started twice.
-        starts = {Kernel.prior(best.kernel.axes): 20, best.kernel: 8}  # with the steps that each needs
+        afresh = replace(Kernel.prior(best.kernel.axes), zoom=best.kernel.zoom)
+        starts = {afresh: TUNING.fresh_steps, best.kernel: TUNING.settling_steps}
         leaning = (
             replace(best, kernel=start.skewed()).tuned(sample, steps) for start, steps in starts.items()
         )
         chosen.append(min(leaning, key=lambda member: member.cost))
     return list(dict.fromkeys(chosen))
+
+
+def search_sample(rows: Rows, seed: int) -> Rows:
+    """Enough of the rows to tell one kernel from another."""
+    count = TUNING.search_rows + TUNING.search_rows_for_an_input * rows.x.shape[1]
+    return rows.sample(min(count, TUNING.most_search_rows), seed)
 
 
 def warp_knees(rows: Rows) -> list[float]:
@@ -59,7 +69,9 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
             if scaling not in tried:
                 axes = scaling.transform.axes(rows.x)
                 start = best().kernel.on_axes(axes.count) if tried else Kernel.prior(axes.count)
-                tried[scaling] = Member(scaling, axes, start).tuned(sample, 12 if tried else 20)
+                steps = TUNING.warm_steps if tried else TUNING.fresh_steps
+                start = replace(start, zoom=_zoom(axes(sample.x)))
+                tried[scaling] = Member(scaling, axes, start).tuned(sample, steps)
 
     def attempt_promising(transforms: Iterable[Transform], count: int) -> None:
         scalings = [replace(best().scaling, transform=t) for t in transforms if t.keeps_all_inputs()]
@@ -84,12 +96,18 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
         attempt_whitening()
         attempt_promising(map(best().scaling.transform.toggled, changes), TUNING.search_trials)
         attempt([replace(best().scaling, knee=knee) for knee in knees])
-        if best().cost > start.cost - 1 - 0.02 * sample.y.size:
+        if best().cost > start.cost - TUNING.deriving_cost - TUNING.round_gain * sample.y.size:
             break
     if any(item.spline for item in best().scaling.transform.derived):
         return tried
     # A spline costs too many bytes to be kept for a share of the committee.
     return {s: m for s, m in tried.items() if not any(item.spline for item in s.transform.derived)}
+
+
+def _zoom(t: Floats) -> Floats:
+    """For axes with long tails: the extremes set their range, but the curve bends among the other rows."""
+    bulk = np.diff(np.quantile(t, [0.05, 0.95], axis=0), axis=0)[0] / np.ptp(t, axis=0).max()
+    return TUNING.least_bulk / np.clip(bulk, TUNING.least_bulk / TUNING.most_zoom, TUNING.least_bulk)
 
 
 def _normalisations(changes: list[Derived]) -> Iterator[Transform]:

@@ -144,7 +144,8 @@ def monomials(t: Floats, terms: Ints) -> Floats:
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
-    distances: Floats = a @ (-2 * b.T)
-    distances += np.einsum("ij,ij->i", a, a)[:, None]
-    distances += np.einsum("ij,ij->i", b, b)
+    """Between the rows of two matrices, or of each pair in two stacks."""
+    distances: Floats = a @ (-2 * b.mT)
+    distances += np.einsum("...j,...j", a, a)[..., None]
+    distances += np.einsum("...j,...j", b, b)[..., None, :]
     return np.maximum(distances, 0, out=distances)

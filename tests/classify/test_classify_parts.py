@@ -10,9 +10,8 @@ from sklearn.multiclass import OneVsOneClassifier
 
 from benchmarks.papers.paper4 import winners
 from truecurve.dataset import Dataset
-from truecurve.fitting.classification.descent import descend
 from truecurve.fitting.classification.network import Architecture, Network
-from truecurve.fitting.classification.softmax import calibrate, cross_entropy
+from truecurve.fitting.classification.softmax import calibrate, cross_entropy, descend
 from truecurve.fitting.papers import support, vote
 from truecurve.fitting.papers.classifier import UNIT, as_scores
 from truecurve.fitting.transforms import Transform
@@ -85,22 +84,23 @@ def test_the_networks_gradient_and_curve_belong_to_its_loss(mixed):
         for t in (targets, 0 * targets)
     )
     point = rng.normal(0, 0.3, network.units.shape)
-    nudges = 1e-5 * np.eye(point.shape[1])
-    slopes = np.array([network.cost(point + h)[0] - network.cost(point - h)[0] for h in nudges]).T / 2e-5
-    assert network.cost(point)[1] == pytest.approx(slopes, abs=1e-4)
+    nudges = 1e-5 * np.eye(point.size).reshape(-1, *point.shape)
+    slopes = np.array([network.cost(point + h)[0] - network.cost(point - h)[0] for h in nudges]) / 2e-5
+    assert network.cost(point)[1].ravel() == pytest.approx(slopes, abs=1e-4)
     loss = network.cost(point)[0] - unfitted.cost(point)[0]
     scores = np.array([curve(x).T for curve in network.curves(point)])
     assert cross_entropy(scores, targets)[0] == pytest.approx(loss, rel=1e-4)
 
 
-def test_each_problem_descends_to_its_own_minimum():
-    """Rosenbrock's valley bends, and is not convex. One problem starts at its minimum."""
-    shifts = np.array([[0, 0, 0], [-1.2, 1, -1], [1, 1, 1], [3, -2, 2]])
+def test_descent_takes_its_units_and_stops_once_its_steps_gain_little():
+    """Rosenbrock's valley bends, and is not convex. A parameter whose unit is 0 stays where it is."""
+    units = np.array([0.3, 2, 1, 0])
 
     def cost(point):
-        return rosen((point + shifts).T), np.array([rosen_der(own) for own in point + shifts])
+        return rosen(point[:3]) + point[3], np.r_[rosen_der(point[:3]), 1]
 
-    assert descend(cost, np.ones(shifts.shape), 500, 1e-12) + shifts == pytest.approx(1, abs=1e-4)
+    assert descend(cost, units, 500, 1e-12) == pytest.approx([1, 1, 1, 0], abs=1e-3)
+    assert cost(descend(cost, units, 500, 1))[0] > 0.01
 
 
 def test_calibration_finds_the_factor_that_drew_the_labels():

@@ -68,8 +68,10 @@ def quantise(
 def quantise_classifier(curve: Curve, x: Floats, probes: Floats, nearness: float) -> Quantised:
     """The scores are compared, so they share one scale."""
     outputs = curve.trend.shape[1]
-    loose = quantise(curve, x, probes, False, None, ((0.0, 120),) * outputs).program.output_scales
-    shared = quantise(curve, x, probes, False, None, (min(loose),) * outputs)
+    sums = np.abs(np.vstack([curve.trend, curve.weights])).sum(axis=0)
+    largest = max(2 * sums.max(), HEADROOM * np.ptp(curve(probes)))
+    scale = 0.0, scales.exponent_for(largest, fixed.OUTPUT_PART)
+    shared = quantise(curve, x, probes, False, None, (scale,) * outputs)
     while len(set(shared.program.output_scales)) > 1:  # a score needed more room after all
         shared = quantise(curve, x, probes, False, None, (min(shared.program.output_scales),) * outputs)
     threshold = int(nearness * 65536) * (len(curve.centres) > 0)

@@ -25,18 +25,15 @@ def threshold(table: Labelled, curve: Curve, fold_curves: list[Curve]) -> float:
     # A row that is itself a centre says nothing of how far a new one will be.
     if not len(curve.centres) or (not fold_curves and 4 * len(curve.centres) > len(x)):
         return 0.0
-    fitted = remoteness(curve, x)
-    held_out = fitted.copy()
+    remote = remoteness(curve, x)
     for own, (_, unseen) in zip(fold_curves, table.folds, strict=True):
-        held_out[unseen] = remoteness(own, x[unseen])
-    limits = [0.0]
-    for values in (fitted, held_out):
-        limits.append(np.quantile(values, 1 - TUNING.flagged, method="higher"))
-        limits += [np.quantile(values[labels == k], 1 - TUNING.flagged_of_a_class) for k in np.unique(labels)]
+        remote[unseen] = np.maximum(remote[unseen], remoteness(own, x[unseen]))
+    limits = [np.quantile(remote[labels == k], 1 - TUNING.flagged_of_a_class) for k in np.unique(labels)]
+    limits.append(np.quantile(remote, 1 - TUNING.flagged, method="higher"))
     slack = TUNING.novelty_slack + 10 / len(labels)  # a few rows show little of how far the next can be
     nearness = float(np.exp(-slack * max(limits))) * (1 - 16 * _FAINTEST)
     if nearness >= _FAINTEST:
         return nearness
-    beyond = np.maximum(fitted, held_out) > -np.log(_FAINTEST)
+    beyond = remote > -np.log(_FAINTEST)
     class_lost = (np.bincount(labels, beyond) > np.bincount(labels) / 4).any()
     return 0.0 if class_lost or beyond.mean() > 4 * TUNING.flagged else _FAINTEST

@@ -24,5 +24,6 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     progress("Fitting all rows")
     sample = table.sample(np.arange(len(data.x)), TUNING.final_rows, seed)
     (curve,) = train(architecture, data.x, [sample], TUNING.final_effort, seed)
-    method = architecture.describe(len(curve.centres))
-    return validated_classifier(table, curve, chosen.curves, method, assembler, options, test)
+    return validated_classifier(
+        table, curve, chosen.curves, architecture.describe(), assembler, options, test
+    )

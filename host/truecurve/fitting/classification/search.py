@@ -9,13 +9,13 @@ from truecurve.curve import Curve
 from truecurve.dataset import Floats
 from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.budget import DEFAULT_CENTRES, Budget
-from truecurve.fitting.classification.network import Architecture, Sample, train
+from truecurve.fitting.classification.network import Architecture, train
 from truecurve.fitting.classification.softmax import calibrate
 from truecurve.fitting.classification.tuning import TUNING
 from truecurve.fitting.options import Progress
 from truecurve.fitting.transforms import Transform, logarithms
 from truecurve.fitting.validation.folds import Folds
-from truecurve.fitting.validation.labels import Labelled
+from truecurve.fitting.validation.labels import Labelled, Sample
 from truecurve.fitting.validation.points import equal_rows
 
 
@@ -83,7 +83,7 @@ def search(
         if best.beats(halved):
             break
         chosen, best = halved, min(best, halved, key=lambda scored: scored.error)
-    return plane if plane.error < chosen.error else chosen
+    return chosen if chosen.beats(plane) else plane
 
 
 def _largest(x: Floats, assembler: Assembler, budget: Budget) -> list[Architecture]:

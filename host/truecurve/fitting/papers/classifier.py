@@ -1,12 +1,12 @@
 """Xiang, Chen and Luo's classifier: a vote of LS-SVMs on rows chosen by KFCM, turned into class scores."""
 
 import numpy as np
+from scipy.special import softmax
 
 from truecurve.curve import DATA_EDGE, Axes, Curve, squared_distances, terms_up_to
 from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.errors import FitError
-from truecurve.fitting.classification.descent import descend
-from truecurve.fitting.classification.softmax import Reals, cross_entropy, softmax
+from truecurve.fitting.classification.softmax import Reals, cross_entropy, descend
 from truecurve.fitting.classification.validated import score_assembler, validated_classifier
 from truecurve.fitting.options import FitOptions, Progress
 from truecurve.fitting.papers import vote
@@ -81,7 +81,7 @@ def as_scores(machines: vote.Vote, axes: Axes, points: Floats, seed: int) -> Cur
     # Soft targets say where each boundary lies between the probes, which the winners alone would not.
     leads = machines.leads(kernel)
     typical = np.median(np.abs(leads.max(axis=0))) or 1.0
-    targets, classes = softmax(TUNING.typical_lead * leads / typical).astype(np.float32), len(leads)
+    targets = softmax(TUNING.typical_lead * leads / typical, axis=0).astype(np.float32)
 
     # Neighbouring kernels are nearly alike, so descend along their principal directions.
     means = kernel.mean(axis=0)
@@ -92,12 +92,12 @@ def as_scores(machines: vote.Vote, axes: Axes, points: Floats, seed: int) -> Cur
     energies, directions = np.r_[len(probes), energies[useful]], directions[:, useful]
     features = np.vstack([np.ones(len(probes)), directions.T @ kernel.T]).astype(np.float32)
 
-    def cost(flat: Reals) -> tuple[Reals, Reals]:
-        loss, by_scores = cross_entropy(flat.reshape(classes, -1).astype(np.float32) @ features, targets)
-        return loss + ridge * np.vecdot(flat, flat) / 2, (by_scores @ features.T).ravel() + ridge * flat
+    def cost(weights: Reals) -> tuple[float, Reals]:
+        loss, by_scores = cross_entropy(weights @ features, targets)
+        return loss + ridge * float(np.vdot(weights, weights)) / 2, by_scores @ features.T + ridge * weights
 
-    units = np.tile((energies / 1000 + ridge) ** -0.5, (1, classes))
-    found = descend(cost, units, TUNING.score_steps, TUNING.least_score_gain).reshape(classes, -1).T
+    units = np.tile((energies / 1000 + ridge) ** -0.5, (len(leads), 1)).astype(np.float32)
+    found = descend(cost, units, TUNING.score_steps, TUNING.least_score_gain).T
     weights, count = directions @ found[1:], points.shape[1]
     sharpness = np.full(len(weights), 1 / machines.width)
     trend = found[:1] - means @ weights

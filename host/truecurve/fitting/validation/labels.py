@@ -14,6 +14,8 @@ from truecurve_formats.image import MAX_OUTPUTS
 _FOLDS = 5
 _HEAVIEST = 100  # rows that one row of a rare class can count for: it may be a mistyped label
 
+Sample = tuple[Ints, Floats]  # rows, and their targets: classes x rows, with each row's weight at its class
+
 
 @dataclass(frozen=True, eq=False)
 class Labelled:
@@ -39,19 +41,20 @@ class Labelled:
         tuning_folds = _folds(replace(data, groups=None), labels, False, seed) if too_few else folds
         return cls(data, labels, is_log, folds, tuning_folds)
 
-    def sample(self, among: Ints, most: int, seed: int) -> tuple[Ints, Floats]:
-        """At most `most` of these rows, thinning the largest classes first, and their weighted targets.
-
-        Targets are classes x rows, and hold each row's weight at its class.
-        """
+    def sample(self, among: Ints, most: int, seed: int) -> Sample:
+        """At most `most` of these rows, thinning the largest classes first."""
         labels = self.labels[among]
-        order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
-        counts = np.bincount(labels)
-        place_in_class = np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]]
-        rows = np.sort(order[np.argsort(place_in_class, kind="stable")[:most]])
+        rows = np.sort(classes_in_turn(labels, seed)[:most])
         kept = labels[rows]
-        weights = row_weights(labels)[rows] * counts[kept] / np.bincount(kept)[kept]
+        weights = row_weights(labels)[rows] * np.bincount(labels)[kept] / np.bincount(kept)[kept]
         return among[rows], (kept == np.arange(len(self.data.classes))[:, None]) * weights / weights.mean()
+
+
+def classes_in_turn(labels: Ints, seed: int) -> Ints:
+    """All rows in an order that takes one at random from each class, then another, and so on."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
+    place_in_class = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    return order[np.argsort(place_in_class, kind="stable")]
 
 
 def row_weights(labels: Ints) -> Floats:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from truecurve.dataset import Floats, Ints
 from truecurve.spline import Spline
@@ -143,7 +144,7 @@ def monomials(t: Floats, terms: Ints) -> Floats:
     return values.T
 
 
-def squared_distances(a: Floats, b: Floats) -> Floats:
+def squared_distances(a: NDArray[np.floating], b: NDArray[np.floating]) -> Floats:
     """Between the rows of two matrices, or of each pair in two stacks."""
     distances: Floats = a @ (-2 * b.mT)
     distances += np.einsum("...j,...j", a, a)[..., None]

@@ -123,7 +123,7 @@ def test_two_points_are_refused():
 
 def test_weights_too_large_for_the_device_are_refused_or_their_loss_is_stated():
     with pytest.raises(FitError, match="can't hold"):
-        fitted(BRIDGE, reduce="none", c=1e12, gamma=1)
+        fitted(BRIDGE, reduce="none", c=1e12, gamma=0.2)
     model, _ = fitted(BRIDGE, reduce="none", c=1e6, gamma=5)
     assert any("arithmetic moves x" in note for note in model.provenance.notes)
 

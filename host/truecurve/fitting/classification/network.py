@@ -151,7 +151,7 @@ class Network:
 
 
 def _exponents(centres: Reals, sharpness: Reals, points: Reals) -> Reals:
-    exponents = squared_distances(centres, points.mT)
+    exponents: Reals = squared_distances(centres, points.mT)
     exponents *= -sharpness
     return exponents.clip(LEAST_EXPONENT, 0, out=exponents)
 

@@ -86,6 +86,16 @@ class Tuning:
     direct_rows: tuple[int, int] = (1500, 8000)  # within these
     distilled_flops: float = 1e7  # the same for probes, which have no noise, so that far fewer will do
     probes_for_an_unknown: tuple[int, int] = (3, 8)  # within these
+
+    # Polishing them
+    polishing_steps: int = 30  # narrow models use them all; a step that gains too little ends it sooner
+    polishing_probes: float = 1.5  # times those on which their number was chosen
+    flattening_rounds: int = 3  # of stress on the worst probes: more would cost too much RMS error
+    flattening_steps: int = 4  # in each
+    ridge_factors: tuple[int, ...] = (1, 10, 100, 1000)  # tried in turn, until rounding is small enough
+    safe_rounding: float = 1 / 1.15  # of what is allowed, since it is measured at a sample of places
+    affordable_loss: float = 1.1  # in expected error: less rounding isn't worth a worse curve
+    coarse_rounding: float = 0.25  # of what is allowed: up to here, a board is spared the extra bits
     exchanges: int = 5  # attempts at a better minimum, for a model that falls short of the dense one
     exchange_flops: float = 4e7  # in one step of each: wide models have few bad minima, and are slow
     short_of_dense: float = 0.3  # the distance at which it does

@@ -1,5 +1,7 @@
 """Improves the chosen centres: a better minimum, a lower worst error, and weights that survive rounding."""
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,39 +14,47 @@ from truecurve.integer.regressor import allowed_rounding
 from truecurve.numerics.centres import Solution, refine
 from truecurve.numerics.growth import exchange_centres
 
-_STEPS, _FLATTENING_STEPS = 30, 4
-_RIDGE_FACTORS = (1, 10, 100, 1000)
-_SAMPLING_MARGIN = 1.15  # rounding is measured at a sample of places
-_AFFORDABLE_LOSS = 1.1  # in expected error: less rounding isn't worth a worse curve
-
 
 def polished(candidate: Candidate, judge: Judge) -> Candidate:
-    """Under the least ridge that leaves rounding within what is allowed, unless that spoils the curve."""
-    structure, reference = candidate.structure, judge.reference
-    if not isinstance(structure, Centres):
+    if not isinstance(candidate.structure, Centres):
         return candidate
-    # A search for the best minimum is wasted on a curve that is close already.
-    is_short = (candidate.gap > TUNING.short_of_dense * reference.uncertainty).any()
-    aim = _allowed(candidate, judge)
-    attempts: dict[Candidate, float] = {}  # with its rounding, as a share of what is allowed
-    for factor in _RIDGE_FACTORS:
-        stiffer = replace(structure, ridge=structure.ridge * factor)
-        if structure.probes is not None:
-            stiffer = _improved(stiffer, judge, 0 if attempts or not is_short else TUNING.exchanges)
-            structure = replace(structure, start=stiffer.start)
-        is_unchanged = factor == 1 and structure.probes is None
-        attempt = candidate if is_unchanged else judge.candidate(stiffer)
-        first = next(iter(attempts), attempt)
-        spoilt = _expected(attempt, judge) > _AFFORDABLE_LOSS * _expected(first, judge)
-        if spoilt and min(attempts.values()) <= 1:
-            break
-        attempts[attempt] = float((judge.procedure.quantise(attempt.curve, True).rounding / aim).max())
-        if attempts[attempt] <= 1 / _SAMPLING_MARGIN:
-            break
-    best = min(attempts, key=attempts.__getitem__) if min(attempts.values()) <= 1 else first
+    allowed = _allowed(candidate, judge)
+    best = _best_rounded(_stiffened(candidate, candidate.structure, judge), allowed, judge)
     # The fine coordinate costs time, so it is left out where that leaves room to spare.
-    fine = bool((judge.procedure.quantise(best.curve, False).rounding > aim / 4).any())
+    coarse_rounding = judge.procedure.quantise(best.curve, fine=False).rounding
+    fine = bool((coarse_rounding > TUNING.coarse_rounding * allowed).any())
     return replace(best, structure=replace(best.structure, fine=fine))
+
+
+def _stiffened(candidate: Candidate, structure: Centres, judge: Judge) -> Iterator[Candidate]:
+    """Under its own ridge, and then under stiffer ones, whose smaller weights round better."""
+    ridges = [structure.ridge * factor for factor in TUNING.ridge_factors]
+    if structure.probes is None:
+        yield candidate
+        yield from (judge.candidate(replace(structure, ridge=ridge)) for ridge in ridges[1:])
+        return
+    # A search for the best minimum is wasted on a curve that is close already.
+    is_short = (candidate.gap > TUNING.short_of_dense * judge.reference.uncertainty).any()
+    exchanges = TUNING.exchanges if is_short else 0
+    for ridge in ridges:
+        improved = _improved(replace(structure, ridge=ridge), judge, exchanges)
+        yield judge.candidate(improved)
+        structure, exchanges = replace(structure, start=improved.start), 0
+
+
+def _best_rounded(attempts: Iterator[Candidate], allowed: Floats, judge: Judge) -> Candidate:
+    """The first whose rounding is safely within what is allowed, or else the best within it, or the first."""
+    first = next(attempts)
+    within: dict[Candidate, float] = {}  # with its rounding, as a share of what is allowed
+    for attempt in itertools.chain([first], attempts):
+        if within and _expected(attempt, judge) > TUNING.affordable_loss * _expected(first, judge):
+            break
+        share = float((judge.procedure.quantise(attempt.curve, fine=True).rounding / allowed).max())
+        if share <= TUNING.safe_rounding:
+            return attempt
+        if share <= 1:
+            within[attempt] = share
+    return min(within, key=within.__getitem__, default=first)
 
 
 def _allowed(candidate: Candidate, judge: Judge) -> Floats:
@@ -61,10 +71,10 @@ def _expected(candidate: Candidate, judge: Judge) -> float:
 def _improved(structure: Centres, judge: Judge, exchanges: int) -> Centres:
     """At the best minimum found, and with the probes and stress that lower its worst error."""
     probes = judge.reference.probes.logarithmic(structure.lift)
-    some = structure.moving_rows(probes, generosity=1.5)
-    solution = refine(Solution(structure.problem(some), structure.start), _STEPS)
+    some = structure.moving_rows(probes, TUNING.polishing_probes)
+    solution = refine(Solution(structure.problem(some), structure.start), TUNING.polishing_steps)
     affordable = int(TUNING.exchange_flops / max(solution.step_flops, 1))
-    solution = exchange_centres(solution, min(exchanges, affordable), _STEPS, judge.seed)
+    solution = exchange_centres(solution, min(exchanges, affordable), TUNING.polishing_steps, judge.seed)
     # The probes that are fitted worst join in, since a sample can miss a corner.
     misses = (Solution(structure.problem(probes), solution.layout).residuals ** 2).sum(axis=1)
     some = probes[np.union1d(some.origins, np.argsort(misses)[-len(some) // 8 :])]
@@ -77,10 +87,10 @@ def _improved(structure: Centres, judge: Judge, exchanges: int) -> Centres:
 def _flatten_peaks(solution: Solution) -> tuple[Solution, Floats]:
     """Trade a little RMS error for a lower worst error, by stressing the points that are fitted worst."""
     problem, stress = solution.problem, np.ones_like(solution.problem.emphasis)
-    for _ in range(3):
+    for _ in range(TUNING.flattening_rounds):
         squares = ((solution.residuals / stress) ** 2).sum(axis=1, keepdims=True)
         stress = np.sqrt(stress * np.sqrt(1 + squares / (3 * squares.mean() + 1e-300)))
         stress /= np.sqrt((stress**2).mean())
         stressed = replace(problem, emphasis=problem.emphasis * stress)
-        solution = refine(Solution(stressed, solution.layout), _FLATTENING_STEPS)
+        solution = refine(Solution(stressed, solution.layout), TUNING.flattening_steps)
     return solution, stress

@@ -1,20 +1,19 @@
 """Imports the modules that `flash` compiled.
 
-The entry module's PARTS has a line for each: its name, a CRC-32, and the files that the CRC covers. Those are
-any that it was made from, and then its own. The seed is the firmware's `sys.implementation._mpy`, so on other
-firmware no CRC matches.
+The entry module's PARTS has a line for each: its name, a CRC-32, and the files in truecurve's folder that the
+CRC covers. Those are any that it was made from, and then its own. The seed is the firmware's
+`sys.implementation._mpy`, so on other firmware no CRC matches.
 """
 
-import gc
-import io
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MOUNT = "/truecurve-code"
-_MODULE = "/truecurve-code/part"
+_FOLDER = "truecurve/"
+_MOUNT = "/_parts"
+_MODULE = "/_parts/it"
 # Starting allocates twice what it keeps, which leaves a small heap in pieces unless it is collected often.
 _ROOMY_BYTES = 40000
 _roomy: "list[bool]" = []  # whether the heap is, once that is known
@@ -27,13 +26,13 @@ def compiled(part: str) -> "Any":
     start = PARTS.find("\n%s " % part) + 1
     if not start:
         return None
-    _, wanted, *origins, path = PARTS[start : PARTS.find("\n", start)].split()
+    _, wanted, *origins, name = PARTS[start : PARTS.find("\n", start)].split()
     try:
         crc = sys.implementation._mpy
         for origin in origins:
-            with open(origin, "rb") as file:
+            with open(_FOLDER + origin, "rb") as file:
                 crc = _crc(file, crc)
-        with open(path, "rb") as file:
+        with open(_FOLDER + name, "rb") as file:
             return _import(file) if _crc(file, crc) == int(wanted) else None  # damaged code could do anything
     except (AttributeError, ImportError, OSError, ValueError):  # it is gone, or the firmware can't load it
         return None
@@ -65,9 +64,12 @@ def _import(file: "Any") -> "Any":
 
 def _collect_if_short() -> None:
     """On a Pico, collecting takes 4 ms and `gc.mem_free` 9, but trying for a block only 2."""
+    import gc
+    from io import BytesIO
+
     if not _roomy:
         try:
-            io.BytesIO(_ROOMY_BYTES).close()  # which frees it
+            BytesIO(_ROOMY_BYTES).close()  # which frees it
             _roomy.append(True)
         except MemoryError:
             _roomy.append(False)

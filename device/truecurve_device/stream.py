@@ -19,7 +19,7 @@ class Stream:
         # The large buffers come first, before the garbage below breaks the heap up.
         self.text = bytearray(plan["text_bytes"])
         self.text[:64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-        self.table = array("I", bytearray(4 * 259))
+        self.table = array("I", range(259))  # from bytes, it would need the room twice
         plan["fill_table"](self.table)
         header = finish_header(plan["header"], about)
         self.id = stream_id(header)

@@ -19,7 +19,7 @@ def bound(input_scales, output_scales):
     memory.reserve([0] * (len(input_scales) + len(output_scales)))
     source = predict_source(SimpleNamespace(input_scales=input_scales, output_scales=output_scales), memory)
     parts = (floats, memoryview(floats).cast("B").cast("i"), memory.words, int, lambda *_: "plainly")
-    return compile_function(source, False)(parts), memory.words
+    return compile_function(source, False, {"parts": parts}), memory.words
 
 
 def one_column(offset, exponent):

@@ -4,6 +4,7 @@ import gc
 import sys
 
 from truecurve_device import compiler, manifest
+from truecurve_device.loader.equip import adopt, predict_parts, use_predict
 from truecurve_formats.errors import ImageError
 
 TYPE_CHECKING = False
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from truecurve_device.loader.kernel import Kernel
     from truecurve_device.model import Model
     from truecurve_formats.image import Image
+    from truecurve_formats.unit import Record
 
 _NO_CODE = "won't compile"
 
@@ -23,8 +25,7 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
             data: bytes = file.read()
     else:
         data = source
-    viper = viper and compiler.HAS_VIPER
-    model.viper, model.fallback = viper, ""
+    model.viper = viper = viper and compiler.HAS_VIPER
     # Collecting often keeps what lives on together, so that a large model's arrays find unbroken room.
     threshold = getattr(gc, "threshold", lambda *_: 0)
     usual = threshold()
@@ -45,6 +46,15 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
         raise ImageError("the model " + fault)
 
 
+def load_record(model: "Model", source: "str | bytes") -> "Record":
+    from truecurve_device.loader import record
+
+    try:
+        return record.load_record(model, source)
+    finally:
+        manifest.forget(manifest.LOADER)
+
+
 def _compile(model: "Model", data: bytes, floats: bool) -> str:
     """Give `model` a kernel, and return what is wrong with it."""
     try:
@@ -59,11 +69,12 @@ def _compile(model: "Model", data: bytes, floats: bool) -> str:
     failed = model.failed_checks()
     if failed:
         return "gets %d of its check vectors wrong" % failed
-    try:
-        bind = compiler.compile_function(predict, True) if predict else None
-    except MemoryError:  # `predict` is only slower without it
-        bind = None
-    model.use_predict(bind)
+    parts = predict and predict_parts(model, names["words"])
+    if parts:
+        try:
+            use_predict(model, compiler.compile_function(predict, True, {"parts": parts}))
+        except MemoryError:  # `predict` is only slower without it
+            pass
     return ""
 
 
@@ -85,19 +96,20 @@ def _translate(model: "Model", data: bytes, floats: bool) -> "tuple[str, str, di
     if model.viper:
         address = compiler.compile_function("def address(buffer)->uint:return uint(ptr8(buffer))", True)
         source = ViperMemory.place(source, address(memory.words))
-    model.adopt(describe(image, kernel), memory.words)
+    adopt(model, describe(image, kernel), memory.words)
     return source, predict, {"words": memory.words}
 
 
 def describe(image: "Image", kernel: "Kernel") -> "tuple[Any, ...]":
-    """What `Model.adopt` takes. It is plain values, so that the host can write it into a module."""
+    """What `equip.adopt` takes. It is plain values, so that the host can write it into a module."""
     from truecurve_formats.image import NEEDS_DOUBLE
 
+    checks = tuple(inputs + outputs + (status,) for inputs, outputs, status in image.checks)
     return (
         image.id,
         (image.input_names, image.input_units, image.input_scales),
         (image.output_names, image.output_units, image.output_scales),
-        (image.labels, image.history, image.checks, image.unit_shape),
+        (image.labels, image.history, checks, image.unit_shape),
         NEEDS_DOUBLE in image.sections,
         (kernel.bands, kernel.state, kernel.unit.start, kernel.unit.end),
     )

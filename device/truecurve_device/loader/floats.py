@@ -37,20 +37,16 @@ _ADD_OFFSET = (
 )
 
 # `predict` is called with no method or wrapper between, since those would take longer than its own work.
-# So `bind` gives it its parts as a global. `same` is `floats`, to be read as words; `plainly` takes a NaN.
-_PREDICT = """def bind(given):
- global parts
- parts=given
- return predict
-def predict(%(values)s):
+# So its parts are a global. `same` is `floats`, to be read as words; `plainly` takes a NaN.
+_PREDICT = """def predict(%(values)s):
  floats,same,memory,run,plainly=parts
  %(stores)s
  bits=ptr32(same);words=ptr32(memory);at=%(table)d;i=0
  while i-%(inputs)d:
-  b=bits[i];e=b>>23&255;a=b&8388607|8388608;sign=b>>31
-  if e+1>>8 and b&8388607:return plainly(%(values)s)
-%(less_offset)s  e=words[at+2]+e;e=156-e
-  if e>>5:a=1073741823 if e<0 else 0
+  b=bits[i];e=b>>23&255;sign=b>>31;b&=8388607;a=b|8388608
+  if e+1>>8 and b:return plainly(%(values)s)
+%(less_offset)s  e=156-e-words[at+2]
+  if e>>5:a=e>>31&1073741823
   else:a=a<<6>>e;a-=a>>30
   words[i]=(a^sign)-sign;at+=3;i+=1
  status=run()
@@ -63,7 +59,7 @@ def predict(%(values)s):
 
 
 def predict_source(image: "Image", memory: "Memory") -> str:
-    """The source of `bind(parts)`, which returns `predict`; or "" if the scales are too extreme for it."""
+    """The source of `predict`, or "" if the scales are too extreme for it."""
     if any(abs(exponent) > _MOST_EXPONENT for _, exponent in image.input_scales + image.output_scales):
         return ""
     table, inputs, outputs = len(memory.words), len(image.input_scales), len(image.output_scales)

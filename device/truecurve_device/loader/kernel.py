@@ -306,39 +306,38 @@ class Kernel(Writer):
         return table
 
     def ends(self) -> None:
-        """An input's record is 1 + its index, its reach, and each side's slope, gain and shift by output."""
-        model, memory = self._model, self.memory
+        """An input's record is its number, its reach, and each side's slope, gain and shift by output."""
+        model, memory, step = self._model, self.memory, self.memory.word_step
         if not model.count(image.ENDS):
             return
         table, side_words = len(memory.words), 3 * model.curve_outputs
         for index, ((_, _, low, high), record) in enumerate(
             zip(model.records(image.INPUTS), model.records(image.ENDS))
         ):
-            memory.reserve((1 + index,) + fixed.reach(low, high))
+            memory.reserve((self.numbered(index),) + fixed.reach(low, high))
             for start in range(2, len(record), 3):
                 slope, gain, shift = record[start : start + 3]
                 memory.reserve((slope << 14, gain, shift))
         self.reserve(1)
         self.begin("if beyond:")
-        self.begin_walk(table)
+        self.begin_numbered_walk(table)
         self.write(
             templates.FIND_OVERRUN,
-            value=memory.signed("n+%d" % (self._inputs - 1), "home"),
+            value=memory.signed(self._inputs, "n"),
             lowest=memory.signed(1),
             highest=memory.signed(2),
-            clamped=memory.signed("n+%d" % self._slots, "home"),
+            clamped=memory.signed(self._slots + 1, "n"),
         )
         self.begin("if excess:")
-        self.write("n=3\nif excess>0:n+=%d" % side_words)
-        self.begin("for i in range(%d):" % model.curve_outputs)
-        slope, gain, shift = [memory.signed("n+%d" % index) for index in range(3)]
-        place = "i+%d" % self._outputs
-        output, target = memory.signed(place, "home"), memory.word(place, "home")
+        self.write("n=p;i=home\nif excess>0:n+=%d" % step(side_words))  # pointers, for each output in turn
+        self.begin("while i-home-%d:" % step(model.curve_outputs))
+        slope, gain, shift = [memory.signed(index, "n") for index in (3, 4, 5)]
+        output, target = memory.signed(self._outputs, "i"), memory.word(self._outputs, "i")
         self.write(templates.RUN_ON, slope=slope, gain=gain, shift=shift, output=output, target=target)
         if model.band_count:
-            target = memory.word("i+%d" % self.bands, "home")
+            target = memory.word(self.bands, "i")
             self.write(templates.WIDEN, value=target, target=target)
-        self.write("n+=3")
+        self.write("n+=%d;i+=%d" % (step(3), step(1)))
         self.end()
         self.end()
         self.end_walk(3 + 2 * side_words)

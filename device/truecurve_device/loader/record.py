@@ -7,14 +7,15 @@ if TYPE_CHECKING:
     from truecurve_device.model import Model
 
 
+def _read(path: str) -> bytes:
+    """A function of its own, so that the file's buffer is freed before the record is parsed."""
+    with open(path, "rb") as file:
+        start = file.read(6)
+        return start + file.read(max(unit.length(start) - 6, 0))
+
+
 def load_record(model: "Model", source: "str | bytes") -> unit.Record:
-    if isinstance(source, str):
-        with open(source, "rb") as file:
-            start = file.read(6)
-            data: bytes = start + file.read(max(unit.length(start) - 6, 0))
-    else:
-        data = source
-    record = unit.Record(data)
+    record = unit.Record(_read(source) if isinstance(source, str) else source)
     record.require_for(model.id, model._unit_shape)
     # In the order that `UnitSteps` reserves them.
     words = [gain for gain, _, _ in record.outputs] + [zero for _, zero, _ in record.outputs]
@@ -22,6 +23,7 @@ def load_record(model: "Model", source: "str | bytes") -> unit.Record:
         words += [0] + record.family_words()
     else:
         words += model._no_unit[len(words) :]
-    model._set_unit(words)
+    for index, word in enumerate(words):
+        model._unit[index] = word
     model.serial = record.serial
     return record

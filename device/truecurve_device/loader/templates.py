@@ -125,12 +125,14 @@ a<<=c;b=a+{output}
 if b>%d:b=%d
 if b<%d:b=%d
 {target}=b""" % (TIMES_C, OUTPUT_PART, LIMIT, LIMIT, -LIMIT, -LIMIT)
-# Widens a flagged reading's band by the rise in a, which it overwrites.
-WIDEN = """if status:
- if a<0:a=0-a
- a+={value}
- if a>%d:a=%d
- {target}=a""" % (LIMIT, LIMIT)
+# Widens a flagged reading's band by the size of the rise in a. Overwrites a and b.
+WIDEN = (
+    """if status:
+ b=a>>31;a=(a^b)-b+{value}
+ if a>>30:a=%d
+ {target}=a"""
+    % LIMIT
+)
 
 # Adds a unit's own uncertainty to a band, in squares to within 3%. Overwrites a, b and c.
 ADD_SPREAD = """a={value};b={own}
@@ -143,14 +145,14 @@ if b>0:
 # Leaves the gain's change in c, and overwrites a and b.
 TRIM = """c={gain};a={value};%s
 a=a+{value}+{zero}
-if a>%d or a<%d:
- %s
- a=%d if a>0 else %d
-{target}=a""" % (TIMES_C, LIMIT, -LIMIT, FLAG, LIMIT, -LIMIT)
+if a>%d:a=%d;%s
+if a<%d:a=%d;%s
+{target}=a""" % (TIMES_C, LIMIT, LIMIT, FLAG, -LIMIT, -LIMIT, FLAG)
 TRIM_BAND = """
 a={band};%s
 a+={band}
-if a>>30:a=%d if a>0 else 0
+if a<0:a=0
+if a>>30:a=%d
 {to_band}=a""" % (TIMES_C, LIMIT)
 
 # Keeps the best score in b, its class in n and the second best in c. Overwrites a.

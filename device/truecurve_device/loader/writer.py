@@ -39,7 +39,7 @@ ADD_PRODUCT = "{sum}=(a>>15)*{high}+{sum};{sum}=(((a>>15)*{low}+(a&32767)*{high}
 # Leaves the product of two pairs of halves in a. Overwrites b.
 HALVES_PRODUCT = "a={l};b={high}*a;a={h};b=({low}*a+b)>>15;a={high}*a+b"
 # Adds that product to b, where `high` and `low` are constants. Overwrites a.
-_ADD_MULTIPLE = "a={l}*{high};b=(({h}*{low}+a)>>15)+b;b={h}*{high}+b"
+_ADD_MULTIPLE = "a={high};b={h}*a+b;a={l}*a;b=(({h}*{low}+a)>>15)+b"
 _ADD_SMALL_MULTIPLE = "b=(({h}*{low})>>15)+b"  # where `high` is 0
 
 
@@ -89,6 +89,15 @@ class Writer:
         """Loop over the records from `table` up to a word of 0, with each one's first word in `n`."""
         self.begin("p=%s\nwhile n:=%s:" % (self.memory.point_at_word(table), self.memory.word(0)))
 
+    def numbered(self, index: int) -> int:
+        """The first word of record `index`, for `begin_numbered_walk`. It is never 0."""
+        return self.memory.word_step(index) + 1
+
+    def begin_numbered_walk(self, table: int) -> None:
+        """For record i, `n` points at word i. So from `n`, a vector's first word is its element i."""
+        self.begin_walk(table)
+        self.write("n=home+n-1")
+
     def end_walk(self, record_words: int) -> None:
         self.write("p+=%d" % self.memory.word_step(record_words))
         self.end()
@@ -109,15 +118,10 @@ class Writer:
         """
         memory = self.memory
 
-        def words(pointer: str, index: "int | None") -> "dict[str, str]":
-            """With no index, n is one more than it, since a table ends at 0."""
-
-            def place(at: int) -> "int | str":
-                return "n+%d" % (at - 1) if index is None else at + index
-
-            fields = {name: memory.signed(place(at), pointer) for name, at in loads.items()}
+        def words(pointer: str, index: int) -> "dict[str, str]":
+            fields = {name: memory.signed(at + index, pointer) for name, at in loads.items()}
             for name, at in stores.items():
-                fields[name] = memory.word(place(at), pointer)
+                fields[name] = memory.word(at + index, pointer)
             return fields
 
         if len(records) <= (1 if short else _MOST_RECORDS_SPELLED_OUT):
@@ -126,11 +130,11 @@ class Writer:
             return
         table, names = len(memory.words), sorted(records[0])
         for index, record in enumerate(records):
-            memory.reserve([index + 1] + [record[name] for name in names])
+            memory.reserve([self.numbered(index)] + [record[name] for name in names])
         self.reserve(1)
         constants = {name: memory.signed(1 + index) for index, name in enumerate(names)}
-        self.begin_walk(table)
-        self.write(template, **dict(words("home", None), **constants))
+        self.begin_numbered_walk(table)
+        self.write(template, **dict(words("n", 0), **constants))
         self.end_walk(1 + len(names))
 
     def halves(self, word: int, in_a: bool = False) -> "tuple[str, str]":

@@ -87,6 +87,8 @@ _BY_BYTES = {
 
 # Viper refuses a literal of 2**30 or more, and int() keeps the parser from folding one.
 _FILL_TABLE = """def fill(table: ptr32):
+ table[256] = 0
+ table[257] = 0
  table[258] = int(0xFFFF) << 16 | 0xFFFF
  for index in range(256):
   crc = index

@@ -40,11 +40,11 @@ _LIBRARY_PARTS = (
     ("record", "truecurve_device.loader.record", ["load_record"]),
 )
 
-# A module keeps its constants for as long as any of its functions lives, so the data have one of their own.
-_DATA_MODULE = """from uarray import array
-from ustruct import unpack
-description = {description}
-words = array('i', {words!r})
+# A module keeps its constants for as long as any of its functions lives. So the data have one of their own,
+# with the code that only loading needs.
+_DATA_MODULE = """{linked}
+def load(model, floats):
+ return load_precompiled(model, {description}, array('i', {words!r}), floats)
 """
 
 # The array's address isn't known here, and a global costs 6 us a call. So `place` writes it into a
@@ -108,8 +108,13 @@ class CrossCompiler:
         address = f"{_CELL}[0]" + (f"|{_CELL}[1]<<32" if wide else "")
         words = struct.pack(f"<{len(memory.words)}i", *memory.words)
         run = kernel.source.replace("word_base", address)
+        linker = Linker()
+        linker.include_built_in("array", "array")
+        linker.include_built_in("struct", "unpack")
+        linker.include("truecurve_device.loader.equip", "load_precompiled")
+        description = _literal(describe(image, kernel))
         sources = {
-            "data": _DATA_MODULE.format(description=_literal(describe(image, kernel)), words=words),
+            "data": _DATA_MODULE.format(linked=linker.source(), description=description, words=words),
             "kernel": as_viper(_KERNEL_MODULE.format(cell=_CELL, kernel=run), ()),
         }
         return sources | ({"predict": as_viper(predict, ())} if predict else {})

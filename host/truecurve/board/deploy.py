@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import posixpath
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -147,7 +148,7 @@ def _read_root(store: Store) -> dict[str, bytes]:
 
 def _keep_only(store: Store, *scripts: bytes) -> None:
     """Remove the runtimes, models, sensor files and native code that none of these names."""
-    store.sweep(lambda path: any(path.encode() in script for script in scripts))
+    store.sweep(lambda path: any(posixpath.basename(path).encode() in script for script in scripts))
 
 
 def _main_notes(main: bytes) -> list[str]:

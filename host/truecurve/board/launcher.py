@@ -5,6 +5,7 @@ user's own program find the same runtime, model and sensor file.
 """
 
 import ast
+import posixpath
 import re
 import zlib
 from typing import NamedTuple
@@ -32,12 +33,12 @@ sys.modules["truecurve_formats"] = truecurve_formats
 Instrument, Model, compiled = flashed.Instrument, flashed.Model, flashed.compiled
 """
 _FROM_SOURCE = "import truecurve_device.flashed as flashed"
-# This part imports the others, so it is checked here, as they are there.
+# This part imports the others, so it is checked here, as they are there. It adds no name to the heap.
 _FROM_COMPILED = """try:
- import ubinascii
- with open("{module}.mpy", "rb") as _: _ = ubinascii.crc32(_.read({size}), sys.implementation._mpy)
- flashed = _ == {crc} and __import__("{module}")
-except (AttributeError, ImportError, OSError, ValueError): flashed = None
+ with open("{module}.mpy", "rb") as flashed:
+  flashed = __import__("ubinascii").crc32(flashed.read({size}), sys.implementation._mpy) == {crc}
+ flashed = flashed and __import__("{module}")
+except Exception: flashed = None
 if not flashed: {from_source}"""
 
 _MAIN = """import sys
@@ -84,7 +85,7 @@ def entry_module(flashed: Installed, precompiled: Precompiled) -> bytes:
                 module=module, size=len(content), crc=crc, from_source=_FROM_SOURCE
             )
         else:
-            lines += f"\n{part} {crc} {' '.join(files)}"
+            lines += f"\n{part} {crc} {' '.join(map(posixpath.basename, files))}"
     text = _ENTRY.format(**flashed._asdict(), parts=lines and lines + "\n", import_flashed=import_flashed)
     return _signed(text.encode())
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from random_models import specimen
 from truecurve.board import link, ports, raw_repl, runtime
 from truecurve.board.deploy import flash
 from truecurve.board.trial import bench
@@ -210,6 +211,15 @@ def test_a_board_with_little_memory_is_tried_without_the_hosts_helpers(
 def test_bench_leaves_a_blank_board_blank(virtual_board, bridge_model):
     assert not bench(bridge_model, virtual_board.port).viper
     assert not list(virtual_board.folder.iterdir())
+
+
+def test_bench_times_what_is_flashed_only_for_that_model(virtual_board, bridge_model, bridge_sensor):
+    flash(bridge_model, bridge_sensor, virtual_board.port)
+    before = files(virtual_board)
+    assert bench(bridge_model, virtual_board.port).flashed
+    assert not bench(specimen(0).model, virtual_board.port).flashed
+    assert files(virtual_board) == before
+    assert streaming(virtual_board).model == bridge_model.image.id
 
 
 def test_the_virtual_board_obeys_only_its_owner(virtual_board):

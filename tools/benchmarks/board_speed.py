@@ -12,7 +12,7 @@ from random_models import Shape, specimen
 from truecurve import Model, fit
 from truecurve.board.deploy import flash
 from truecurve.board.link import connect
-from truecurve.board.trial import Timing, bench, time_predictions
+from truecurve.board.trial import Timing, bench
 from truecurve.curve import terms_up_to
 from truecurve.sensor import Adc, Sensor
 from truecurve.simulation.bridge import bridge_table
@@ -47,13 +47,7 @@ def bench_as_flashed(model: Model, port: str) -> Timing:
     spans = np.ptp(model.ranges, axis=1).tolist()
     sensor = Sensor(10, {column.name: Adc(pin=26, scale=spans[k]) for k, column in enumerate(model.inputs)})
     flash(model, sensor, port, accept_changes=True, app=False)
-    with connect(port) as link:
-        link.run("from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0], floats=False)")
-        if not link.evaluate("model.precompiled"):
-            sys.exit("flash compiled no kernel for this board.")
-        if model.unit:
-            link.run(f"model.load_unit({model.unit.content!r})")
-        return time_predictions(link, model)
+    return bench(model, port)
 
 
 def float_loop(shape: Shape) -> str:
@@ -110,7 +104,7 @@ def main(port: str) -> None:
     models |= {name: (specimen(0, shape).model, shape) for name, shape in SHAPES.items()}
     rows = []
     for name, (model, shape) in models.items():
-        ours, unflashed = bench_as_flashed(model, port), bench(model, port)
+        ours, unflashed = bench_as_flashed(model, port), bench(model, port, use_flashed=False)
         with connect(port) as link:
             link.run(float_loop(shape))
             theirs, table = link.evaluate("clock()"), ""

@@ -1,1 +1,1 @@
-"""Talking to a MicroPython board: `deploy.flash`, `trial.bench` and `trial.run_codes`."""
+"""Talking to a MicroPython board: `deploy.flash`, `trial.bench` and `trial.run_steps`."""

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from truecurve.board import runtime
+from truecurve.board.launcher import installed
 from truecurve.board.link import Link, connect, memory_advice
 from truecurve.board.startup import NO_ROOM_FOR_MODEL, import_runtime
-from truecurve.board.store import Store, runtime_path
+from truecurve.board.store import Store, entry_path, runtime_path
+from truecurve.board.trims import read_record
 from truecurve.dataset import Ints
 from truecurve.errors import BoardError
 from truecurve.integer.evaluate import Codes
@@ -56,6 +58,9 @@ class Timing:
     us_per_prediction: float  # the mean over the check vectors inside the calibrated region
     slowest_us: float  # of any check vector
     bytes_allocated_per_prediction: int | None  # None on a virtual board
+    flashed: bool = (
+        False  # whether it is what `flash` installed, or a kernel that the board compiled just now
+    )
 
 
 def run_steps(model: Model, steps: "Iterable[Step]", port: str | None = None) -> tuple[Codes, Ints]:
@@ -71,21 +76,24 @@ def run_steps_with_uncertainty(
     results: list[list[int]] = []
     rows = max(1, _CODES_PER_EXCHANGE // (len(model.inputs) + 3 * len(model.outputs) + 2))
     remaining = iter(steps)
-    with _loaded(model, port) as link:
+    with _connected(port) as (link, store), _loaded(link, store, model):
         link.run("from truecurve_device.replay import replay")
         while some := list(itertools.islice(remaining, rows)):
             results += link.evaluate(f"replay(model, {some!r})")
     return model.split_replayed(results)
 
 
-def bench(model: Model, port: str | None = None) -> Timing:
-    """Time whole predictions at each of the model's check vectors."""
-    with _loaded(model, port) as link:
-        return time_predictions(link, model)
+def bench(model: Model, port: str | None = None, use_flashed: bool = True) -> Timing:
+    """Time whole predictions at each of the model's check vectors: as flashed, if the board has the model."""
+    with _connected(port) as (link, store):
+        if use_flashed and _is_flashed(store, model):
+            _load_flashed(link, store, model)
+            return _time_predictions(link, model, flashed=True)
+        with _loaded(link, store, model):
+            return _time_predictions(link, model, flashed=False)
 
 
-def time_predictions(link: Link, model: Model) -> Timing:
-    """`bench` for a board that has `model` loaded already, as its global of that name."""
+def _time_predictions(link: Link, model: Model, flashed: bool) -> Timing:
     checks = model.image.checks
     link.run(_TIME_ROW)
     results = [link.evaluate(f"time_row({list(inputs)})") for inputs, _, _ in checks]
@@ -93,24 +101,48 @@ def time_predictions(link: Link, model: Model) -> Timing:
     times = [total / calls for total, calls, _ in results]
     inside = [us for us, (_, _, status) in zip(times, checks, strict=True) if not status & OUTSIDE] or times
     allocated = max((heap for _, _, heap in results if heap is not None), default=None)
-    return Timing(board, viper, round(sum(inside) / len(inside), 2), round(max(times), 2), allocated)
+    return Timing(board, viper, round(sum(inside) / len(inside), 2), round(max(times), 2), allocated, flashed)
 
 
 @contextlib.contextmanager
-def _loaded(model: Model, port: str | None) -> Iterator[Link]:
-    """A link whose board has the global `model`, which goes to its RAM only."""
+def _connected(port: str | None) -> Iterator[tuple[Link, Store]]:
     with connect(port) as link:
         link.board.require_runtime()
-        store, folder = Store(link), runtime_path()
-        with store.staging(keep=False):
-            files = runtime.library_files().items()
-            store.write_entries({f"{folder}/{path}": runtime.stripped(text) for path, text in files})
-            import_runtime(link, folder, "from truecurve_device import Model\nchunks = []")
-            with memory_advice(NO_ROOM_FOR_MODEL):
-                link.feed("chunks.append", model.binary)
-                link.run("chunks = b''.join(chunks)\nmodel = Model(chunks)")
-                if link.evaluate("model.id") != model.image.id:
-                    raise BoardError("The model did not arrive intact. Check the cable and try again.")
-                if model.unit:
-                    link.run(f"model.load_unit({model.unit.content!r})")
-            yield link
+        yield link, Store(link)
+
+
+def _is_flashed(store: Store, model: Model) -> bool:
+    """With this model, by this version."""
+    found = installed(store)
+    wanted = runtime_path(), entry_path("model", model.binary, ".bin")
+    return found is not None and (found.runtime, found.app[0]) == wanted
+
+
+def _load_flashed(link: Link, store: Store, model: Model) -> None:
+    """Give the board the global `model`, with the model's unit record or else the board's own."""
+    import_runtime(link, "", "from truecurve_device import FLASHED, Model")
+    with memory_advice(NO_ROOM_FOR_MODEL):
+        link.run("model = Model(FLASHED[0], floats=False)")
+        record = model.unit
+        if not record and (stored := read_record(store, model.image.id)):
+            record, _ = stored
+        if record:
+            link.run(f"model.load_unit({record.content!r})")
+
+
+@contextlib.contextmanager
+def _loaded(link: Link, store: Store, model: Model) -> Iterator[None]:
+    """Give the board the global `model`, which goes to its RAM only."""
+    folder = runtime_path()
+    with store.staging(keep=False):
+        files = runtime.library_files().items()
+        store.write_entries({f"{folder}/{path}": runtime.stripped(text) for path, text in files})
+        import_runtime(link, folder, "from truecurve_device import Model\nchunks = []")
+        with memory_advice(NO_ROOM_FOR_MODEL):
+            link.feed("chunks.append", model.binary)
+            link.run("chunks = b''.join(chunks)\nmodel = Model(chunks, floats=False)")
+            if link.evaluate("model.id") != model.image.id:
+                raise BoardError("The model did not arrive intact. Check the cable and try again.")
+            if model.unit:
+                link.run(f"model.load_unit({model.unit.content!r})")
+        yield

@@ -16,7 +16,8 @@ from truecurve.text import printable
 def command(model_path: str, port: str | None, as_json: bool) -> None:
     """Time a model on a board.
 
-    What is flashed there stays as it is, and starts again afterwards.
+    If the board is flashed with that model, this times the flashed kernel. What is flashed
+    stays as it is, and starts again afterwards.
 
     \b
     Example:
@@ -34,9 +35,12 @@ def command(model_path: str, port: str | None, as_json: bool) -> None:
         click.echo(json.dumps(dataclasses.asdict(timing) | {"centres": model.centres}))
         return
     kernel = "viper" if timing.viper else "plain"
-    click.echo(f"{printable(timing.board)}, {kernel} kernel, {model.shape}")
+    origin = "as flashed" if timing.flashed else "compiled on the board"
+    click.echo(f"{printable(timing.board)}, {kernel} kernel {origin}, {model.shape}")
     click.echo(f"{timing.us_per_prediction:.1f} µs a prediction (slowest {timing.slowest_us:.1f} µs)")
     if timing.bytes_allocated_per_prediction is None:
         click.echo("That is this computer's Python, and says nothing of a microcontroller.")
     else:
         click.echo(f"{timing.bytes_allocated_per_prediction} bytes allocated a prediction")
+        if timing.viper and not timing.flashed:
+            click.echo("A flashed kernel is a little slower. Flash this model first to time that one.")

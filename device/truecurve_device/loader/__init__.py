@@ -20,11 +20,6 @@ _NO_CODE = "won't compile"
 
 
 def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> None:
-    if isinstance(source, str):
-        with open(source, "rb") as file:
-            data: bytes = file.read()
-    else:
-        data = source
     model.viper = viper = viper and compiler.HAS_VIPER
     # Collecting often keeps what lives on together, so that a large model's arrays find unbroken room.
     threshold = getattr(gc, "threshold", lambda *_: 0)
@@ -33,11 +28,11 @@ def load(model: "Model", source: "str | bytes", viper: bool, floats: bool) -> No
     if hasattr(gc, "threshold"):  # on the host it would take ten times as long as the loading
         gc.collect()
     try:
-        fault = _compile(model, data, floats and viper and model.SINGLE_FLOATS)
+        fault = _compile(model, source, floats and viper and model.SINGLE_FLOATS)
         if fault and viper:
             model.viper, model.fallback = False, "the viper kernel " + fault
             print("truecurve: %s, so the plain one takes over" % model.fallback)
-            miscompiled, fault = not fault.startswith(_NO_CODE), _compile(model, data, False)
+            miscompiled, fault = not fault.startswith(_NO_CODE), _compile(model, source, False)
             if miscompiled and not fault:
                 compiler.HAS_VIPER = False  # for the scalers and the app, which have no check vectors
     finally:
@@ -55,15 +50,17 @@ def load_record(model: "Model", source: "str | bytes") -> "Record":
         manifest.forget(manifest.LOADER)
 
 
-def _compile(model: "Model", data: bytes, floats: bool) -> str:
+def _compile(model: "Model", source: "str | bytes", floats: bool) -> str:
     """Give `model` a kernel, and return what is wrong with it."""
     try:
-        source, predict, names = _translate(model, data, floats)
-        manifest.forget(manifest.LOADER)
+        lines, predict, names = _translate(model, source, floats)
+        manifest.forget(manifest.LOADER)  # which makes room to join the lines
+        kernel = "\n".join(lines)
+        lines.clear()
         # The function's globals hold the arrays, so they live as long as any reference to `run`.
-        model.run = compiler.compile_function(source, model.viper, names)
+        model.run = compiler.compile_function(kernel, model.viper, names)
     except Exception as error:  # each emitter has its own limits, and its own exception for them
-        if isinstance(error, ImageError) or not model.viper:
+        if isinstance(error, (ImageError, OSError)) or not model.viper:
             raise
         return "%s (%r)" % (_NO_CODE, error)
     failed = model.failed_checks()
@@ -78,16 +75,23 @@ def _compile(model: "Model", data: bytes, floats: bool) -> str:
     return ""
 
 
-def _translate(model: "Model", data: bytes, floats: bool) -> "tuple[str, str, dict[str, Any]]":
-    """Give `model` the file's description and its buffers. Return two sources and the kernel's globals."""
+def _translate(
+    model: "Model", source: "str | bytes", floats: bool
+) -> "tuple[list[str], str, dict[str, Any]]":
+    """Give `model` the file's description and its buffers.
+
+    Return the kernel's lines, any source for `predict`, and the kernel's globals. The file is not kept.
+    """
     from truecurve_device.loader.kernel import Kernel
     from truecurve_device.loader.memory import Memory, ViperMemory
     from truecurve_formats.image import Image
 
-    image = Image(data)
+    if isinstance(source, str):
+        with open(source, "rb") as file:
+            source = file.read()
+    image = Image(source)
     memory = ViperMemory(64 if sys.maxsize >> 32 else 32) if model.viper else Memory()
     kernel = Kernel(image, memory)
-    source = kernel.source
     predict = ""
     if floats:
         from truecurve_device.loader.floats import predict_source
@@ -95,9 +99,9 @@ def _translate(model: "Model", data: bytes, floats: bool) -> "tuple[str, str, di
         predict = predict_source(image, memory)
     if model.viper:
         address = compiler.compile_function("def address(buffer)->uint:return uint(ptr8(buffer))", True)
-        source = ViperMemory.place(source, address(memory.words))
+        kernel.lines[1] = ViperMemory.place(kernel.lines[1], address(memory.words))  # it sets the pointer
     adopt(model, describe(image, kernel), memory.words)
-    return source, predict, {"words": memory.words}
+    return kernel.lines, predict, {"words": memory.words}
 
 
 def describe(image: "Image", kernel: "Kernel") -> "tuple[Any, ...]":

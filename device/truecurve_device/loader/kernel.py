@@ -53,7 +53,6 @@ class Kernel(Writer):
         for step in STEPS:
             getattr(self, step)()
         self.write("return status")
-        self.source = "\n ".join(self.lines)
 
     def history(self) -> None:
         """The curve's inputs are the model's, then their past values, then the outputs' past values."""

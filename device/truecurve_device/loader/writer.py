@@ -67,8 +67,12 @@ class Writer:
         self.memory = memory
         self.lines = ["def run()->int:"]
         self.split_words: dict[int, tuple[str, str]] = {}  # the locals that hold each one's halves
-        self._indent = ""
+        self._indent = " "
         self.write("a=0;b=0;p=%s;home=p;n=0;status=0" % memory.origin())
+
+    @property
+    def source(self) -> str:
+        return "\n".join(self.lines)
 
     def reserve(self, count: int) -> int:
         return self.memory.reserve(0 for _ in range(count))

@@ -75,6 +75,11 @@ def test_a_model_that_fails_its_check_vectors_does_not_load(seed, word, tmp_path
         unix_micropython.run("from truecurve_device import Model\nModel('model.bin')", tmp_path)
 
 
+def test_a_missing_file_is_not_blamed_on_the_emitter(tmp_path):
+    script = "from truecurve_device import Model\ntry: Model('absent.bin')\nexcept OSError: print('absent')"
+    assert unix_micropython.run(script, tmp_path).split() == ["absent"]
+
+
 @pytest.mark.parametrize("writer", [kernel, evaluate, c_kernel])
 def test_a_step_that_a_writer_lacks_fails_at_once(writer, monkeypatch):
     model = specimen(0).model

@@ -39,6 +39,7 @@ def used():
 before, began = used(), time.ticks_us()
 """
 _LIBRARY = "from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0])"
+_COMPILING = "from truecurve_device import FLASHED, Model\nmodel = Model(open(FLASHED[0], 'rb').read())"
 _INSTRUMENT = "from truecurve_device import Instrument\ninstrument = Instrument()\ninstrument.read()"
 _APP = "from truecurve_device import flashed\napp = flashed.load_app()"
 _EACH = """def each(call):
@@ -92,6 +93,7 @@ class Bench:
         _report("power-up to the first reading, ms", self._power_up_ms())
         calls = {"predict_us": "model.predict(2.9, 3.1)"}
         _report("library and model", self._loading(_LIBRARY, calls))
+        _report("the same, compiled on the board", self._loading(_COMPILING, {}))
         calls = {"read_us": "instrument.read()", "and_uncertainty_us": "instrument.read().uncertainty"}
         _report("Instrument", self._loading(_INSTRUMENT, calls))
         _report("app", self._loading(_APP, {}))

@@ -88,8 +88,9 @@ def _translate(
 
     if isinstance(source, str):
         with open(source, "rb") as file:
-            source = file.read()
-    image = Image(source)
+            image = Image(file.read())
+    else:
+        image = Image(source)
     memory = ViperMemory(64 if sys.maxsize >> 32 else 32) if model.viper else Memory()
     kernel = Kernel(image, memory)
     predict = ""

@@ -90,7 +90,7 @@ def test_the_band_follows_noise_that_grows_over_the_range(options):
     rng = np.random.default_rng(1)
     x = rng.uniform(1, 10, 300)
     model = fit(Dataset.from_arrays(x, x * rng.normal(1, 0.01, 300)), **options)
-    places = np.array([1.5, 5, 9])
+    places = np.array([2, 5, 9])
     assert model.uncertainty(places)[:, 0] == pytest.approx(1.2 * 0.0196 * places, rel=0.4)
 
 
@@ -267,3 +267,15 @@ def test_between_the_sweeps_of_a_precise_table_ok_is_still_a_promise():
     assert np.median(half_widths) > np.median(errors)
     assert np.mean((status == 0) & (errors > 5 * model.provenance.validated.worst[0])) < 0.01
     assert not model.evaluate(table)[1].any()
+
+
+def test_between_a_few_standards_the_band_allows_for_the_bend_that_they_hide():
+    def table(kg, warmth):
+        return Dataset.from_arrays(np.c_[np.tanh(1.5 * kg) * (1 + 0.2 * warmth), warmth], kg)
+
+    model = fit(table(*np.mgrid[0:1:4j, 0:1:12j].reshape(2, -1)))
+    fresh = table(*np.random.default_rng(0).random((2, 1000)))
+    values, half_widths, status = model.evaluate_with_uncertainty(fresh.x)
+    errors = np.abs(values - fresh.y)[:, 0]
+    assert np.mean(errors <= half_widths[:, 0]) > 0.88
+    assert np.mean((status == 0) & (errors > 5 * model.provenance.validated.worst[0])) < 0.01

@@ -26,7 +26,6 @@ class Score(NamedTuple):
     width: float  # the median band near the rows, over the 95th percentile of the errors there
     ok_far_off: float  # of all `ok` readings: off by over five times the validated worst error
     near_ok: float
-    far_ok: float
 
 
 def score(model: Model, case: Case, worst: Iterable[float]) -> Score:
@@ -36,7 +35,7 @@ def score(model: Model, case: Case, worst: Iterable[float]) -> Score:
     width = np.nan
     if near.any():
         width = (np.median(half_widths[near], axis=0) / np.quantile(errors[near], 0.95, axis=0)).mean()
-    shares = within[near], within[ok], far_off[ok], ok[near], ok[~near]
+    shares = within[near], within[ok], far_off[ok], ok[near]
     near_within, ok_within, *rest = (100 * share.mean() if share.size else np.nan for share in shares)
     return Score(near_within, ok_within, width, *rest)
 

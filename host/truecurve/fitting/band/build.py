@@ -12,13 +12,12 @@ from truecurve.fitting.band.compress import Compressor
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.doubt import Doubt, Leverage, Process
 from truecurve.fitting.band.gauges import with_gauges
-from truecurve.fitting.band.probes import Prober
+from truecurve.fitting.band.probes import probe
 from truecurve.fitting.band.target import Target
 from truecurve.fitting.band.tuning import TUNING
 from truecurve.fitting.diagnostics.levels import two_levels
 from truecurve.fitting.diagnostics.plateaus import Plateau, find_plateaus
 from truecurve.fitting.options import FitOptions
-from truecurve.fitting.probes import between_rows
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
 from truecurve.fitting.validation.levels import LevelError
@@ -27,6 +26,7 @@ from truecurve.integer import evaluate
 from truecurve.integer.program import Program
 from truecurve.provenance import Band, figures
 
+_BETWEEN = 500  # places between pairs of rows, of which the summary gives the share that is `ok`
 _FEW_ROWS_OK, _FEW_OK_BETWEEN = 0.9, 0.6  # shares below which the user is told
 
 
@@ -74,12 +74,11 @@ def add_band(
     most_bytes = min(wanted, options.budget.max_bytes or wanted)
     # The table's own rows stay `ok`, unless a byte budget leaves the tree too small to keep them safely.
     compressor = Compressor(size_of, most_bytes, may_flag_rows=most_bytes < wanted)
-    prober = Prober(Deployed(program), target, unchecked, is_declared, np.random.default_rng(seed))
-    probes = prober.around(sample.x, calibration.planned)
-    choices = [program, *([] if is_declared else with_gauges(program, doubt.rows.x, seed))]
-    program = compressor.best_of(choices, probes)
-    if len(calibration.varying) > 2 and program.band_leaves[:, 0].any():
-        program = compressor.best_of([program], prober.closer(probes, program))
+    probes = probe(Deployed(program), target, sample.x, calibration.planned, unchecked, seed)
+    if is_declared:  # the form is trusted over the whole range
+        program = compressor.best_of([program], probes._replace(excess=np.zeros(len(probes.x))))
+    else:
+        program = compressor.best_of([program, *with_gauges(program, doubt.rows.x, seed)], probes)
 
     names = tuple((data.inputs + data.outputs)[levels.column].name for levels in unchecked)
     summary = _summary(program, sample, target, names)
@@ -117,7 +116,9 @@ def _worst(readings: Rows, fitted: Floats, held_out: Floats) -> Floats:
 
 
 def _summary(program: Program, sample: Rows, target: Target, unchecked: tuple[str, ...]) -> Band:
-    banded, between = Deployed(program), between_rows(sample, 0)[-TUNING.near_probes :]
+    banded, rng = Deployed(program), np.random.default_rng(0)
+    starts, ends = rng.choice(sample.x, (2, _BETWEEN))
+    between = starts + rng.random((_BETWEEN, 1)) * (ends - starts)
     bands = evaluate.evaluate_with_bands(program, banded.codes(sample.x))[1]
     rows_ok, between_ok = figures(banded.is_ok(x).mean() for x in (sample.x, between))
     typical = figures(np.median(bands, axis=0) * banded.resolution)

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,7 +12,6 @@ from truecurve.curve import DATA_EDGE
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.tuning import TUNING
-from truecurve.fitting.validation.levels import few_levels
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics import evidence
 from truecurve.numerics.gp import Posterior
@@ -20,18 +19,13 @@ from truecurve.numerics.kernels import METRIC, Kernel, Smoothness
 from truecurve.numerics.warps import Warp
 
 Coordinates = Callable[[Floats], Floats]
-_POLES = (3e-4, 3e-3, 0.01, 0.03, 0.1, 0.3, 1e3)  # in spans from an end of the input
-_NEAREST_POLE = 0.1  # in the step between the last two rows, which can't show a sharper bend
-_MOST_TO_THIN = 5000
-_TUNING_STEPS = 12
-_LEAST_SHARE = 0.003
 
 
 class Belief(NamedTuple):
     """Places x outputs, in the outputs' units."""
 
     mean: Floats
-    variance: Floats  # of the curve itself
+    doubt: Floats  # the expected squared error of the values given, but for noise
     noise: Floats  # the variance of one row about the curve
 
 
@@ -57,13 +51,13 @@ class Process:
 
     @classmethod
     def of(cls, deployed: Deployed, rows: Rows, seed: int) -> "Process":
-        rows = rows.sample(_MOST_TO_THIN, seed)
+        rows = rows.sample(TUNING.rows_to_thin, seed)
         varying = np.flatnonzero(np.ptp(rows.x, axis=0))
         knee = None if rows.loss.floor is None else rows.loss.floor / 4
         if len(varying) == 1:
             coordinates = _straightened(rows.x, _warped(rows.y, knee), int(varying[0]))
         else:
-            coordinates = _squeezed(deployed, rows.sample(TUNING.support_rows, seed))
+            coordinates = deployed.axes
         support = spread_out(coordinates(rows.x), TUNING.support_rows)
         tuning = rows[np.random.default_rng(seed).permutation(support)[: TUNING.tuning_rows]]
         kernel = _tuned(coordinates(tuning.x), _warped(tuning.y, knee))
@@ -88,7 +82,8 @@ class Process:
         strayed = posterior.mean(cross) + _warped(self.rows.y[0], self.knee) - _warped(values, self.knee)
         sizes = posterior.scales * stretch**2
         variance = posterior.variance(cross, self.kernel.diagonal(t))
-        return Belief(values + strayed * stretch, variance[:, None] * sizes, self.kernel.noise * sizes)
+        doubt = variance[:, None] * sizes + (strayed * stretch) ** 2
+        return Belief(values + strayed * stretch, doubt, self.kernel.noise * sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,27 +129,11 @@ def _tuned(t: Floats, y: Floats) -> Kernel:
     start, y = Kernel.prior(t.shape[1], Smoothness.MATERN_5_2), y[:, np.ptp(y, axis=0) > 0]
     if not y.size:
         return start
-    kernel = evidence.tune(start, t, (y - y.mean(axis=0)) / y.std(axis=0), _TUNING_STEPS)[0]
+    kernel = evidence.tune(start, t, (y - y.mean(axis=0)) / y.std(axis=0), TUNING.tuning_steps)[0]
     # An input that does little where it was swept may do more in company with another.
     parameters, scales = kernel.parameters.copy(), kernel.parameters[METRIC:]
     parameters[METRIC:] += TUNING.isotropy * (scales.max() - scales)
     return replace(kernel, parameters=parameters)
-
-
-def _squeezed(deployed: Deployed, rows: Rows) -> Coordinates:
-    """The axes, with each input that has few levels scaled by how much it moves the outputs.
-
-    No row says how such an input bends between its levels. Left as it is, a temperature that moves the
-    output by 1% would be thought as likely to bend as the signal itself.
-    """
-    low, high = rows.x.min(axis=0), rows.x.max(axis=0)
-    middle, scales = (low + high) / 2, np.ones(len(low))
-    for column in (column for column, _ in few_levels(rows) if column < len(low)):
-        is_moved = np.arange(len(low)) == column
-        values = [deployed(np.where(is_moved, level, rows.x)) for level in (low, middle, high)]
-        shares = np.ptp(values, axis=0).mean(axis=0) / (np.ptp(rows.y, axis=0) + deployed.resolution)
-        scales[column] = np.clip(shares.max(), _LEAST_SHARE, 1) ** TUNING.squeeze
-    return lambda x: deployed.axes(middle + scales * (x - middle))
 
 
 def _straightened(x: Floats, y: Floats, column: int) -> Coordinates:
@@ -162,19 +141,11 @@ def _straightened(x: Floats, y: Floats, column: int) -> Coordinates:
     low, span = x[:, column].min(), np.ptp(x[:, column])
     y = (y - y.mean(axis=0)) / np.maximum(y.std(axis=0), 1e-300)
 
-    def under(warp: Warp) -> Coordinates:
-        def coordinates(x: Floats) -> Floats:
-            along = np.clip((x[:, [column]] - low) / span, -0.999 * warp.below, 1 + 0.999 * warp.above)
-            return DATA_EDGE * (2 * warp(along) - 1)
+    def under(warp: Warp, x: Floats) -> Floats:
+        along = np.clip((x[:, [column]] - low) / span, -0.999 * warp.below, 1 + 0.999 * warp.above)
+        return DATA_EDGE * (2 * warp(along) - 1)
 
-        return coordinates
-
-    def misfit(coordinates: Coordinates) -> float:
-        basis = coordinates(x) ** np.arange(3)
-        return float(((y - basis @ np.linalg.lstsq(basis, y)[0]) ** 2).sum())
-
-    plain = under(Warp(_POLES[-1], _POLES[-1]))
-    end_steps = np.diff(np.unique(x[:, column]))[[0, -1]] / span
-    below, above = ([pole for pole in _POLES if pole >= _NEAREST_POLE * step] for step in end_steps)
-    best = min((under(Warp(*poles)) for poles in itertools.product(below, above)), key=misfit)
-    return best if misfit(best) < misfit(plain) / 4 else plain  # noise alone can favour a warp slightly
+    below, above = np.array(list(itertools.product(TUNING.poles, repeat=2))).T
+    parabolas = np.linalg.qr(under(Warp(below, above), x).T[:, :, None] ** np.arange(3))[0]
+    best = ((parabolas.mT @ y) ** 2).sum(axis=(1, 2)).argmax()
+    return partial(under, Warp(below[best], above[best]))

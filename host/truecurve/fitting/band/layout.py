@@ -6,13 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truecurve.dataset import Floats, Ints
+from truecurve.fitting.band.tuning import TUNING
 from truecurve.fitting.validation.levels import few_levels
 from truecurve.fitting.validation.points import equal_rows
 from truecurve.fitting.validation.rows import Rows
-
-_LEAST_LEVELS, _MOST_LEVELS = 4, 30  # a parabola passes through any three, so they check no bend
-_FULL = 0.9  # of a grid's points: a few may have been missed, or left out as typos
-_WIDEST_STEP = 3  # in a column's median steps: a wider one is a gap
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +52,11 @@ class Grid:
         table = np.hstack([rows.x, rows.y])
         columns: list[int] = []
         cells, size = np.empty((len(rows), 0)), 1
-        for column, levels in few_levels(rows, _MOST_LEVELS, table.shape[1]):
+        for column, levels in few_levels(rows, TUNING.grid_levels, table.shape[1]):
             steps = np.diff(np.bincount(levels, table[:, column]) / np.bincount(levels))
             finer, finer_size = np.column_stack([cells, levels]), size * (len(steps) + 1)
-            is_full = equal_rows(finer).max() + 1 >= _FULL * finer_size
-            if (
-                is_full
-                and levels.max() + 1 >= _LEAST_LEVELS
-                and steps.max() <= _WIDEST_STEP * np.median(steps)
-            ):
+            is_full = equal_rows(finer).max() + 1 >= TUNING.grid_fullness * finer_size
+            if is_full and steps.max() <= TUNING.widest_step * np.median(steps):
                 columns, cells, size = [*columns, column], finer, finer_size
         if len(columns) < max(len(varying), 2):
             return None

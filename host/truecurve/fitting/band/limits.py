@@ -8,12 +8,12 @@ import numpy as np
 from truecurve.dataset import Floats
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.target import Target
+from truecurve.fitting.band.tuning import TUNING
 from truecurve.fitting.diagnostics.plateaus import Plateau
 from truecurve.integer.program import Program
 from truecurve_formats import fixed
 
 _MARGIN_SHARES = np.geomspace(1e-3, 1, 40)
-_MOST_WIDENING = 1.5  # of the half-width at an end: the tree can't see past it, so the band stays as it is
 
 
 def off_plateaus(program: Program, plateaus: Sequence[Plateau]) -> Program:
@@ -30,12 +30,11 @@ def with_checked_margins(program: Program, x: Floats, column: int, target: Targe
     for side, end in enumerate(x[[x[:, column].argmin(), x[:, column].argmax()]]):
         places = np.tile(end, (1 + len(_MARGIN_SHARES), 1))
         places[1:, column] += _MARGIN_SHARES * (limits[side, column] - end[column])
-        half_widths, excess = target(places)
-        holds = (half_widths <= _MOST_WIDENING * half_widths[0]).all(axis=1) & (excess <= max(excess[0], 1))
+        half_widths = target(places).half_widths
         # The straight line misses by about as much as the curve bends over the same distance inside.
         bends = deployed(places) + deployed(2 * end - places) - 2 * deployed(end[None])
-        holds &= (np.abs(bends) <= half_widths[0]).all(axis=1)
-        limits[side, column] = places[max(np.cumprod(holds).sum() - 1, 1), column]
+        holds = (np.abs(bends) <= half_widths[0]) & (half_widths <= TUNING.most_widening * half_widths[0])
+        limits[side, column] = places[max(np.cumprod(holds.all(axis=1)).sum() - 1, 1), column]
     return _within(program, limits)
 
 

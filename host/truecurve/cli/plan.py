@@ -85,7 +85,10 @@ def _plan_for_a_unit(
 
     found = plan_options.unit_plan(model, points, at, standards, options)
     inputs = [[float(f"{value:.7g}") for value in row] for row in found.x]
-    summary = f"With these points, a unit's 95% band is typically {describe_band(model, found.band)}."
+    summary = (
+        f"With these points, the typical unit's 95% band is {describe_band(model, found.band)}. "
+        "`fit` gave the median among the units that it left out."
+    )
     needed = facts_of(model).points_needed
     if needed is not None and len(found.y) < needed:
         summary += f" The model's tolerance needs {needed} points, so `adapt` will refuse these."

@@ -25,7 +25,7 @@ def describe_roles(model: Model, facts: FamilyFacts) -> str:
 def expected_rows(model: Model, facts: FamilyFacts) -> Rows:
     """What a new unit can expect from each number of points, beside a zero and span."""
     shown = [row for row in facts.expected if row.points in (*_SHOWN_COUNTS, facts.points)]
-    rows = [["output", "points a unit", "median RMSE", "worst", "95% band"]]
+    rows = [["output", "points a unit", "median RMSE", "worst", "median 95% band"]]
     for output, label in enumerate(_error_labels(model)):
 
         def cells(row: Expected, output: int = output) -> list[str]:

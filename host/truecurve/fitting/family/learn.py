@@ -33,7 +33,7 @@ def learn(units: Sequence[Points], conditions: Ints) -> "tuple[Learner, Family, 
         np.median([_log_likelihood(family, unit) for unit in units]) - points * _cost_between(family)
         for _, family, _ in results
     ]
-    return results[-1] if scores[-1] > scores[0] + TUNING.logarithm_gain else results[0]
+    return results[int(np.argmax(scores))]
 
 
 def _cost_between(family: Family) -> float:

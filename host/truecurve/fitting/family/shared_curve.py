@@ -52,7 +52,7 @@ class SharedCurve:
         """
         of_means = Calibration.of(data, loss)
         best = cls(fit_calibration(of_means, options, None, progress), loss, True)
-        if len(of_means.rows) < len(of_means.readings):
+        if len(of_means.rows) < len(of_means.readings) and best._error > TUNING.notable_scatter:
             unaveraged = replace(of_means, rows=of_means.readings)
             of_rows = cls(fit_calibration(unaveraged, options, None, progress), loss, False)
             if of_rows._error < TUNING.unaveraged_gain * best._error:

@@ -12,7 +12,7 @@ class Tuning:
     # Learning
     most_points: int = 16_000  # of all units together
     fewest_points: int = 60  # but each keeps this many
-    rounds: int = 6  # of the typical response and the units' deviations, in turn
+    rounds: int = 4  # of the typical response and the units' deviations, in turn
     most_anchors: int = 600  # a solve's time grows with their cube
     tuning_anchors: int = 200  # enough to settle a kernel
     same_standard: float = 0.004  # of an output's span
@@ -23,7 +23,7 @@ class Tuning:
     shrinkages: tuple[float, ...] = (0.001, 0.01, 0.05, 0.2, 0.5, 1.0)  # of the correlations, to choose from
     prior_rounds: int = 4  # of expectation-maximisation
     units_to_score: int = 30  # enough to choose a shrinkage
-    logarithm_gain: float = 1.0  # in a unit's log likelihood: over a narrow range, it changes nothing
+    notable_scatter: float = 1e-3  # of the span: below this error, a curve of all the rows never did better
     unaveraged_gain: float = 0.8  # of the validated error: means give the truer curve, so rows must be clear
 
     # Odd units and points

@@ -1,6 +1,5 @@
 """Adapts each unit as a new one, in the device's integers, with a model and statistics that never saw it."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,7 +10,7 @@ from truecurve.errors import ModelError
 from truecurve.family.adapter import Adapter
 from truecurve.family.checks import strangeness
 from truecurve.family.points import merge_repeats
-from truecurve.family.statistics import Belief, Family
+from truecurve.family.statistics import Family
 from truecurve.fitting.band.tuning import COVERAGE
 from truecurve.fitting.family.members import Members
 from truecurve.fitting.family.shared_curve import SharedCurve, corrected_rows
@@ -57,42 +56,42 @@ def run_trials(
         model, own_adapter = as_family(typical), replace(adapter, family=fold.family)
         for unit in fold.left_out[fold.left_out < TUNING.most_checked].tolist():
             trials += _unadapted(unit, members.tables[unit], typical, fold.family)
-            trials += _adapted(unit, members.tables[unit], model, own_adapter, curve.model)
+            trials += _adapted(unit, members.tables[unit], typical, model, own_adapter, curve.model)
     groups = {n: [trial for trial in trials if trial.points == n] for n in (ZERO_AND_SPAN, 0, *TUNING.counts)}
     return {count: group for count, group in groups.items() if 2 * len(group) >= len(groups[0])}
 
 
-def _adapted(unit: int, table: Dataset, model: Model, adapter: Adapter, banded: Model) -> Iterator[UnitTrial]:
-    """Units need not share their points, so each gets the best of those that it has.
-
-    Those are often the hardest ones, so they can't just be dropped. Each is predicted from all the others.
-    """
+def _adapted(
+    unit: int, table: Dataset, typical: Model, model: Model, adapter: Adapter, banded: Model
+) -> Iterator[UnitTrial]:
+    """Units need not share their points, so each gets the best of those that it has."""
     measured = adapter.measure(table.x, table.y)
-    everyone = np.arange(len(measured.points.values))
-
-    def predict(belief: Belief, x: Floats) -> Floats:
-        try:
-            return model.with_unit(adapter.record(model, "", belief)).predict(x)
-        except ModelError:  # no record can hold it, so it would run with none
-            return model.predict(x)
-
-    @functools.cache
-    def from_the_others(point: int) -> Floats:
-        belief = adapter.family.belief(measured.points.only(np.delete(everyone, point)))
-        return predict(belief, table.x[measured.labels == point])
-
     states = adapter.family.response.states(*merge_repeats(table.x, table.y, measured.labels))
-    for chosen in adapter.best_of(states, [count for count in TUNING.counts if count < len(everyone)]):
-        points = measured.points.only(chosen)
+    plans = adapter.best_of(states, [count for count in TUNING.counts if count < len(states)])
+    # The planned points are often the hardest, so they can't just be dropped. Each is corrected as all the
+    # unit's other points would correct it.
+    corrected = table.x.copy()
+    for point in set().union(*plans):
+        others, rows = (
+            measured.points.only(np.delete(np.arange(len(states)), point)),
+            measured.labels == point,
+        )
+        corrected[rows] = adapter.correction(adapter.family.belief(others))(table.x[rows])
+    from_the_others = typical.predict(corrected)
+
+    for plan in plans:
+        points, is_planned = measured.points.only(plan), np.isin(measured.labels, plan)
         belief = adapter.family.belief(points)
-        predicted = predict(belief, table.x)
-        for point in chosen.tolist():
-            predicted[measured.labels == point] = from_the_others(point)
+        try:
+            predicted = model.with_unit(adapter.record(model, "", belief)).predict(table.x)
+        except ModelError:  # no record can hold it, so it would run with none
+            predicted = model.predict(table.x)
+        predicted[is_planned] = from_the_others[is_planned]
         correction = adapter.correction(belief)
         band = np.nan_to_num(banded.uncertainty(correction(table.x)))
         band = np.hypot(band, adapter.misfit(belief, correction))
         doubt, strange = adapter.doubt(belief), strangeness(adapter.family, points)
-        yield UnitTrial(unit, len(chosen), table.y, predicted, band, doubt, strange)
+        yield UnitTrial(unit, len(plan), table.y, predicted, band, doubt, strange)
 
 
 def _unadapted(unit: int, table: Dataset, typical: Model, family: Family) -> Iterator[UnitTrial]:

@@ -34,5 +34,7 @@ def forget(modules: str) -> None:
     for name in sorted(names, reverse=True):  # a package's modules come before it
         package, _, module = name.rpartition(".")
         del sys.modules[name]
+        # A flashed board's truecurve_formats is a class, where a deleted attribute keeps its value alive.
+        setattr(sys.modules[package], module, None)
         delattr(sys.modules[package], module)
     gc.collect()

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.signal import lfilter
 
 from benchmarks.systems import gas_sensor
 from c_compiler import STRICT, cc
@@ -71,6 +72,16 @@ def test_a_linear_system_is_recovered_with_no_centres():
     values, status = model.evaluate(test.x)
     assert 2 < model.history.settling < 30
     assert np.abs(values - test.y)[status & WARMING == 0].max() < 0.02 * np.ptp(test.y[:, 0])
+
+
+def test_a_one_step_start_escapes_a_minimum_of_the_free_run():
+    drive = np.repeat(np.random.default_rng(0).permutation(np.linspace(0, 1, 20)), 25)
+    felt = lfilter([0.1], [1, -0.9], drive)
+    record, errors = Record.of(Dataset.from_arrays(drive, felt / (1 + 3 * felt))), []
+    for aim in (structures.Aim.IN_TURN, structures.Aim.FREE_RUN):
+        model = structures.Structure(Memory(2, 2), aim, (8,)).fit(record, 0).model
+        errors.append(np.nanstd(record.predicted_by(model, free_run=True) - record.y))
+    assert errors[0] < 0.7 * errors[1]
 
 
 def test_a_nonlinear_system_beats_the_linear_model_in_free_run():

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
-from benchmarks.systems import filtered_cell, slow_thermistor
+from benchmarks.systems import filtered_cell, gas_sensor, slow_thermistor
 from truecurve import Dataset, fit, load
 from truecurve.cli import main
 from truecurve.errors import FitError
-from truecurve.fitting.dynamic.blocks import Blocks, spline_slopes
-from truecurve.fitting.dynamic.replay import follow
+from truecurve.fitting.dynamic import run
+from truecurve.fitting.dynamic.behaviour import settling
+from truecurve.fitting.dynamic.blocks import Blocks
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Structure
-from truecurve.fitting.dynamic.validation import Validation
+from truecurve.fitting.dynamic.validation import preferred
 from truecurve_formats.status import OUTSIDE, WARMING
 
 
@@ -38,8 +38,8 @@ def test_a_filter_starts_again_with_each_recording():
 @pytest.mark.parametrize(
     ("sensor", "right", "wrong"),
     [
-        (slow_thermistor, Blocks(1, knots=9), Blocks(1, degree=3)),
-        (filtered_cell, Blocks(2, degree=3), Blocks(2, 9)),
+        (slow_thermistor, Blocks(1, pieces=8), Blocks(1, degree=3)),
+        (filtered_cell, Blocks(2, degree=3), Blocks(2, pieces=8)),
     ],
 )
 def test_a_static_curve_goes_before_or_after_the_filters(sensor, right, wrong):
@@ -48,7 +48,7 @@ def test_a_static_curve_goes_before_or_after_the_filters(sensor, right, wrong):
     errors = []
     for blocks in (right, wrong):
         trained = Structure(blocks).fit(record, 0)
-        values = follow(trained.model, record, free_run=True)
+        values = record.predicted_by(trained.model, free_run=True)
         assert np.nanmax(np.abs(values - trained.curve(trained.series.x))) < 1e-3
         errors.append(np.std((values - data.y)[record.ages > 30]))
     assert errors[0] < min(0.5 * errors[1], 0.006)
@@ -62,13 +62,12 @@ def test_a_static_curve_goes_before_or_after_the_filters(sensor, right, wrong):
             2,
         ),  # near ties go to the plainer
         ([(1, 1, 1.1), (2.5, 0.3, 0.5)], 1),  # one bad stretch doesn't decide
+        ([(1, 1, 1), (1.15, 1, 0.87)], 1),  # a later stretch weighs more
         ([(1, 1, 2), (None, None, 3)], 0),  # a hopeless rival is fitted only once
     ],
 )
-def test_the_choice_among_structures(errors, winner, monkeypatch):
-    validation = Validation(slow_thermistor(np.random.default_rng(0), 300), 3, False, 0)
-    monkeypatch.setattr(validation, "_error", lambda structure, stretch: float(errors[structure][stretch]))
-    assert validation.preferred(list(range(len(errors)))) == winner
+def test_the_choice_among_structures(errors, winner):
+    assert preferred(list(range(len(errors))), lambda rival, fold: float(errors[rival][fold]), 3) == winner
 
 
 def test_fit_finds_the_time_constant_and_says_what_it_costs(tmp_path, monkeypatch):
@@ -124,7 +123,22 @@ def test_a_byte_budget_holds():
         fit(data, lags=(0, 1), max_bytes=50)
 
 
-@pytest.mark.parametrize("count", [5, 9])
-def test_a_static_curves_slopes_are_scipys(count):
-    knots = 1000 + np.cumsum(np.random.default_rng(0).uniform(1, 9, count))
-    assert spline_slopes(knots) == pytest.approx(CubicSpline(knots, np.eye(count))(knots, 1), abs=1e-9)
+def test_an_unstable_favourite_gives_way_to_the_next_best(monkeypatch):
+    monkeypatch.setattr(run, "runs_away", lambda trained: len(trained.curve.centres) > 0)
+    assert fit(gas_sensor(np.random.default_rng(0), 200), lags=(2, 2), max_centres=4).centres == 0
+
+
+def test_filters_of_opposite_weights_are_flagged_for_as_long_as_their_start_shows():
+    """Two equal lags in a row take two nearly equal filters."""
+    rng = np.random.default_rng(0)
+    drive = np.repeat(rng.permutation(np.linspace(0, 1, 12)), 50)
+    response = lagged(lagged(drive, 10), 10)
+    trained = Structure(Blocks(2)).fit(Record.of(Dataset.from_arrays(drive, response)), 0)
+    step = np.r_[0, np.ones(200)]
+    shows = np.abs(trained.model.predict(step)[:, 0] - 1) > 0.01 * np.ptp(response)
+    assert settling(trained) == pytest.approx(shows.sum(), abs=2)
+
+
+@pytest.mark.parametrize("most", [3, 12])
+def test_members_share_a_limit_on_centres(most):
+    assert 0 < fit(gas_sensor(np.random.default_rng(0), 200), lags=(2, 1), max_centres=most).centres <= most

@@ -17,15 +17,10 @@ def runs_away(trained: Trained) -> bool:
     """Within the table it must stay near the outputs' range. Beyond it, the curve is its best plane."""
     if not trained.memory.output_lags:
         return False
-    if _largest_pole(trained) >= 1:
-        return True
-    # Through the inputs there, back and there again, so that a drift adds up.
-    record, rows = trained.record, trained.record.longest()[: TUNING.most_settling]
-    rows = np.r_[rows, rows[::-1], rows]
-    values = trained.model.evaluate(record.x[rows], record.y[rows], free_run=True)[0]
-    low, high = record.y.min(axis=0), record.y.max(axis=0)
+    (_, values), y = trained.free_run, trained.record.y
+    low, high = y.min(axis=0), y.max(axis=0)
     margin = high - low + 1e-5 * np.abs(high) + 1e-5
-    return bool(((values < low - margin) | (values > high + margin)).any())
+    return _largest_pole(trained) >= 1 or bool(((values < low - margin) | (values > high + margin)).any())
 
 
 def settling(trained: Trained) -> int:
@@ -34,36 +29,30 @@ def settling(trained: Trained) -> int:
         return _filters_settling(trained)
     if not trained.memory.output_lags:
         return trained.memory.depth
-    # The runs lengthen until the guess has been gone for half of them.
-    length = TUNING.first_settling
-    while (needed := _guess_lasts(trained, length)) > length / 2 and length < TUNING.most_settling:
-        length *= 4
-    return max(needed, trained.memory.depth)
+    starts = np.linspace(0, len(trained.free_run[0]) // 2, TUNING.guesses).astype(int)
+    return max(trained.memory.depth, *(_guess_lasts(trained, start) for start in starts))
 
 
-def _guess_lasts(trained: Trained, length: int) -> int:
-    """The most readings, in runs of `length` from four places, until it agrees with a measured start."""
-    model, record, needed = trained.model, trained.record, 0
-    recording = record.longest()
-    allowed = TUNING.settled * np.ptp(record.y, axis=0) + 1e-6 * np.abs(record.y[0])
-    for start in np.linspace(0, len(recording) // 2, 4).astype(int):
-        run = record[recording[start : start + length]]
-        seeded = model.evaluate(run.x, run.y, free_run=True)[0]
-        apart = (np.abs(model.predict(run.x) - seeded) > allowed).any(axis=1)
-        if apart[-1]:
-            return NEVER_SETTLES
-        needed = max(needed, int(np.flatnonzero(apart).max(initial=0)) + 1)
-    return needed
+def _guess_lasts(trained: Trained, start: int) -> int:
+    """The readings until a run from a guess at `start` joins the run from measured outputs."""
+    (x, seeded), y = trained.free_run, trained.record.y
+    allowed = TUNING.settled * np.ptp(y, axis=0) + 1e-6 * np.abs(y[0])
+    for length in TUNING.guess_lengths:
+        rows = slice(start, start + length)
+        apart = (np.abs(trained.model.predict(x[rows]) - seeded[rows]) > allowed).any(axis=1)
+        if not apart[length // 2 :].any():
+            break
+    return NEVER_SETTLES if apart[-1] else int(np.flatnonzero(apart).max(initial=0)) + 1
 
 
 def _filters_settling(trained: Trained) -> int:
-    """Each filter starts at the first reading, which may be a whole span from where it should be."""
-    filters = trained.memory.filters
-    spans = np.ptp(trained.ends, axis=0)[-len(filters) :, None]
-    effects = np.abs(_mean_slopes(trained)[-len(filters) :]) * spans
-    left = (1 - np.array([item.rate for item in filters])) ** np.arange(NEVER_SETTLES - 1)[:, None]
-    shows = (left @ effects > TUNING.settled * np.ptp(trained.series.y, axis=0)).any(axis=1)
-    return max(int(shows.sum()), 1)
+    """Filters start at the first reading, and each reading before it may have been a whole span away."""
+    columns, rates = np.array(trained.memory.filters).T
+    effects = (_mean_slopes(trained) * np.ptp(trained.ends, axis=0)[:, None])[-len(rates) :]
+    shares = rates * (1 - rates) ** np.arange(NEVER_SETTLES - 1)[::-1, None]  # of each reading, oldest first
+    of_readings = sum(np.abs(shares * (columns == column) @ effects) for column in set(columns))
+    shows = np.cumsum(of_readings, axis=0) > TUNING.settled * np.ptp(trained.series.y, axis=0)
+    return max(int(shows.any(axis=1).sum()), 1)
 
 
 def responses(trained: Trained, data: Dataset) -> tuple[Response, ...]:

@@ -18,17 +18,18 @@ from truecurve.dataset import Floats
 from truecurve.fitting.dynamic.series import Filter, Memory, Record, Series, excerpt
 from truecurve.fitting.dynamic.tuning import TUNING
 from truecurve.numerics.damped_newton import Quadratic, minimise
-from truecurve.spline import Spline
+from truecurve.numerics.knots import interpolate
 from truecurve_formats.fixed import KNOTS
 from truecurve_formats.image import WHOLE_RATE
 
 _NUDGE = 1e-5  # of an unknown, for its derivative
+_STEEPEST = 8  # the log of a piece's slope: a bound that keeps the spline finite and rising
 
 
 @dataclass(frozen=True)
 class Blocks:
     filters: int  # of each input
-    knots: int = 0  # of a static curve before them, on the input that matters most
+    pieces: int = 0  # of a spline before them, on the input that matters most
     degree: int = 1  # of a polynomial after them
 
 
@@ -40,9 +41,9 @@ def fit_blocks(blocks: Blocks, record: Record) -> tuple[Memory, Curve]:
     logs = min(map(np.array, grid), key=lambda logs: plain.at(logs).cost)
     # The rows' weights are fixed from here on, or a slow filter would lower the cost by discounting rows.
     problem = _Problem(blocks, sample, record.x, _settled_rows(sample, plain.memory(logs)))
-    start = problem.at(np.r_[logs, np.zeros(max(blocks.knots - 1, 0))])
-    least_gain = TUNING.least_block_gain * len(sample)
-    best = minimise(start, problem.quadratic, problem.moved, TUNING.block_steps, 1e-3, least_gain, patience=2)
+    start = problem.at(np.r_[logs, np.zeros(blocks.pieces)])
+    least_gain = TUNING.least_gain * len(sample)
+    best = minimise(start, problem.quadratic, problem.moved, TUNING.steps, TUNING.damping, least_gain)
     memory = problem.memory(best.unknowns)
     stored = tuple(Filter(item.column, item.stored_rate / WHOLE_RATE) for item in memory.filters)
     memory = replace(memory, filters=stored)
@@ -68,21 +69,19 @@ class _Problem:
         self._varying = np.flatnonzero(np.ptp(record.x, axis=0)).tolist()
         self.log_slowest = np.log(np.clip(TUNING.longest_memory * record.ages.max(), 2, WHOLE_RATE / 8))
         self._floor = (1e-6 * np.ptp(record.y, axis=0)) ** 2 + 1e-300
-        bends = np.diff(np.eye(max(blocks.knots - 1, 0)), axis=0) / TUNING.roughness
-        self._prior = np.pad(bends.T @ bends, (blocks.filters, 0))
-        if blocks.knots:
+        if blocks.pieces:
             self._bent = _leading_input(record)
-            self._knots = _place_knots(all_x[:, self._bent], blocks.knots)
-            self._to_slopes = spline_slopes(self._knots)
+            self._knots = np.linspace(
+                all_x[:, self._bent].min(), all_x[:, self._bent].max(), blocks.pieces + 1
+            )
 
     def memory(self, unknowns: Floats) -> Memory:
         logs, log_slopes = unknowns[: self._blocks.filters], unknowns[self._blocks.filters :]
         filters = tuple(Filter(column, math.exp(-log)) for column in self._varying for log in logs)
-        if not self._blocks.knots:
+        if not self._blocks.pieces:
             return Memory(filters=filters)
-        values = np.append(0, np.cumsum(np.exp(log_slopes) * np.diff(self._knots)))
-        values = 2 * values / values[-1] - 1
-        spline = Spline.smooth(self._knots, values, self._to_slopes @ values).without_overshoot()
+        values = np.append(0, np.cumsum(np.exp(log_slopes)))
+        spline = interpolate(self._knots, 2 * values / values[-1] - 1)
         return Memory(filters=filters, bend=Derived(KNOTS, self._bent, self._bent, spline))
 
     def solve(self, memory: Memory) -> tuple[Floats, Floats]:
@@ -105,24 +104,16 @@ class _Problem:
     def at(self, unknowns: Floats) -> _Point:
         errors = self.solve(self.memory(unknowns))[1]
         variances = (errors**2).mean(axis=0) + self._floor
-        cost = len(errors) * np.log(variances).sum() + unknowns @ self._prior @ unknowns
-        return _Point(unknowns, errors, np.sqrt(variances), float(cost))
+        return _Point(unknowns, errors, np.sqrt(variances), len(errors) * float(np.log(variances).sum()))
 
     def moved(self, point: _Point, step: Floats) -> _Point:
-        """The time constants stay in order and apart, from one reading to the slowest."""
-        logs, log_slopes = np.split(point.unknowns + np.clip(step, -1.5, 1.5), [self._blocks.filters])
-        room = np.log(TUNING.closest_filters) * np.arange(len(logs))
-        lowest = np.maximum.accumulate(np.maximum(logs - room, 0))
-        logs = np.minimum(lowest, max(self.log_slowest - room[-1], 0)) + room
-        return self.at(np.r_[logs, np.clip(log_slopes, -8, 8)])
+        logs, log_slopes = np.split(point.unknowns + step, [self._blocks.filters])
+        return self.at(np.r_[np.clip(logs, 0, self.log_slowest), np.clip(log_slopes, -_STEEPEST, _STEEPEST)])
 
     def quadratic(self, point: _Point) -> Quadratic:
         nudged = (self.at(point.unknowns + nudge).errors for nudge in _NUDGE * np.eye(len(point.unknowns)))
         jacobian = np.array([((errors - point.errors) / point.sizes).ravel() for errors in nudged]) / _NUDGE
-        gradient = jacobian @ (point.errors / point.sizes).ravel() + self._prior @ point.unknowns
-        hessian = jacobian @ jacobian.T + self._prior
-        if point.unknowns[0] <= 0 < gradient[0]:  # a filter that is as fast as can be is held there
-            hessian[0] = hessian[:, 0] = gradient[0] = 0
+        hessian, gradient = jacobian @ jacobian.T, jacobian @ (point.errors / point.sizes).ravel()
         return Quadratic(hessian, gradient, hessian.diagonal() + 1)
 
 
@@ -131,24 +122,6 @@ def _leading_input(record: Record) -> int:
     x, y = (values - values.mean(axis=0) for values in (record.x, record.y))
     shared = (x.T @ y) ** 2 / (np.outer((x**2).sum(axis=0), (y**2).sum(axis=0)) + 1e-300)
     return int(np.where(np.ptp(record.x, axis=0) > 0, shared.sum(axis=1), -1).argmax())
-
-
-def _place_knots(values: Floats, count: int) -> Floats:
-    """Halfway between even steps and even shares of the rows."""
-    shares = np.linspace(0, 1, count)
-    return (np.quantile(values, shares) + values.min() + np.ptp(values) * shares) / 2
-
-
-def spline_slopes(knots: Floats) -> Floats:
-    """The matrix from values at the knots to the slopes there of a not-a-knot cubic spline.
-
-    Importing SciPy's would add a sixth of a second to the command.
-    """
-    t, powers = (knots[:, None] - knots[0]) / np.ptp(knots), np.arange(4)
-    beyond = np.maximum(t - t[2:-2].T, 0)
-    basis = np.hstack([t**powers, beyond**3])
-    slopes = np.hstack([powers * t ** np.maximum(powers - 1, 0), 3 * beyond**2])
-    return np.linalg.solve(basis.T, slopes.T).T / np.ptp(knots)
 
 
 def _least_squares(basis: Floats, y: Floats, row_weights: Floats) -> Floats:

@@ -13,7 +13,6 @@ from truecurve.fitting.band.widths import to_levels, with_constant_band
 from truecurve.fitting.budget import Budget
 from truecurve.fitting.diagnostics.levels import TwoLevels, two_levels
 from truecurve.fitting.dynamic.behaviour import settling
-from truecurve.fitting.dynamic.replay import curve_values
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Trained
 from truecurve.integer import evaluate
@@ -55,7 +54,7 @@ def finish(data: Dataset, trained: Trained, free_run: Floats, budget: Budget, ra
     band = Band(
         typical=figures(half_widths),
         coverage=figures((errors <= half_widths).mean(axis=0)),
-        rows_ok=figures([np.mean(curve_values(model, trained.probes)[1] == 0)])[0],
+        rows_ok=figures([float(Deployed(model.program).is_ok(trained.probes).mean())])[0],
         unchecked=tuple((data.inputs + data.outputs)[levels.column].name for levels in unchecked),
     )
     notes = (

@@ -19,7 +19,8 @@ from truecurve.numerics.centres import Layout
 from truecurve.numerics.damped_newton import Quadratic, minimise
 
 _NEWTON_STEPS = 8
-_CONVERGED, _DIVERGED = 3e-5, 1e3  # sizes of a Newton step, in spans
+_CONVERGED = 1e-3  # in spans: Newton's next step would be about the square of this one
+_UNBOUNDED = 30  # in spans: a prior on the trend that only keeps its equations solvable
 
 
 def _unknowns(curve: Curve) -> Floats:
@@ -88,11 +89,8 @@ class _FreeRun:
                 self._band[fed, output, offset : offset + outputs] = -slopes[lag - 1, :, output, fed]
             step = self._propagate((self._step.values - values).reshape(1, -1)).reshape(values.shape)
             values = self.values = values + step
-            largest = (np.abs(step) / series.spans).max()
-            if largest <= _CONVERGED:
+            if (np.abs(step) <= _CONVERGED * series.spans).all():
                 return
-            if not largest <= _DIVERGED:
-                break
         self.values = np.full_like(guess, np.inf)
 
     def jacobian(self) -> Floats:
@@ -129,12 +127,14 @@ class _Point:
         return Quadratic(normal, gradient, normal.diagonal())
 
 
-def refine(start: Curve, series: Series, free_run: bool, keep_metric: bool = False) -> Curve:
+def refine(
+    start: Curve, series: Series, free_run: bool, keep_metric: bool = False, keep_trend: bool = False
+) -> Curve:
     """Levenberg-Marquardt on the log of each output's mean squared errors, with priors around `start`."""
-    spans = series.spans
-    error = (start(series.x) - series.y).std(axis=0) + 1e-9 * spans
+    error = (start(series.x) - series.y).std(axis=0) + 1e-9 * series.spans
+    trend_spread = TUNING.trend_spread * error if keep_trend else _UNBOUNDED * series.spans
     spreads = [
-        np.broadcast_to(TUNING.trend_spread * error if len(start.weights) else 30 * spans, start.trend.shape),
+        np.broadcast_to(trend_spread, start.trend.shape),
         np.broadcast_to(TUNING.weight_spread * error, start.weights.shape),
         np.full(start.centres.shape, TUNING.place_spread),
         np.full(len(start.sharpness), TUNING.sharpness_spread),

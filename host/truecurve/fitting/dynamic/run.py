@@ -6,10 +6,9 @@ import numpy as np
 
 from truecurve.dataset import Column, Dataset, Floats
 from truecurve.errors import FitError
-from truecurve.fitting.dynamic.behaviour import responses
-from truecurve.fitting.dynamic.finish import trusted_rows
-from truecurve.fitting.dynamic.replay import follow
-from truecurve.fitting.dynamic.search import Search, rows_needed
+from truecurve.fitting.dynamic.behaviour import responses, runs_away
+from truecurve.fitting.dynamic.candidates import Candidates, rows_needed
+from truecurve.fitting.dynamic.finish import Finished, finish, trusted_rows
 from truecurve.fitting.dynamic.series import Memory, Record
 from truecurve.fitting.dynamic.structures import Structure
 from truecurve.fitting.dynamic.tuning import TUNING
@@ -29,14 +28,16 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     options.settings("a model with lags", "lags", "rate")
     lags = None if options.given["lags"] == "auto" else Memory(*options.given["lags"])
     rate = _rate(data, options)
-    # In choosing the lags only the free run counts, since a board has no measured outputs.
-    depth = lags.depth if lags else max(map(max, TUNING.lags))
-    validation = Validation(data, depth, lags is not None, options.seed)
+    record = Record.of(data)
+    validation = Validation(record, lags.depth if lags else max(map(max, TUNING.lags)), options.seed)
     _require_rows(data, validation, lags or Memory(0, 1))
-    progress("Validating in time order")
-    chosen, finished = Search(data, validation, options.budget, rate, options.seed).choose(lags)
 
-    model, trained, record = finished.model, finished.trained, validation.record
+    progress("Validating in time order")
+    candidates = Candidates(data, validation, options.budget)
+    structures = candidates.with_lags(lags) if lags else candidates.automatic()
+    chosen, finished = _best_stable(structures, data, validation, options, rate)
+
+    model, trained = finished.model, finished.trained
     one_step, free_run = validation.predictions(chosen)
     method = chosen.describe([column.name for column in data.inputs], trained.memory)
     answers = responses(trained, data)
@@ -45,7 +46,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     plain = [_errors(model, record, values) for values in validation.predictions(Structure(lags or Memory()))]
     names = ["linear ARX, one step", "linear ARX, free run"] if lags else ["straight line, no memory"]
     provenance = replace(
-        origin(data, options, method, validation.description, *notes),
+        origin(data, options, method, validation.folds.description, *notes),
         validated=_errors(model, record, one_step),
         free_run=_errors(model, record, free_run),
         rounding=figures(trained.quantised.rounding),
@@ -58,11 +59,33 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     return result if test is None else _tested(result, test, rate)
 
 
+def _best_stable(
+    structures: list[Structure], data: Dataset, validation: Validation, options: FitOptions, rate: float
+) -> tuple[Structure, Finished]:
+    """The best whose fit to all rows is stable and within the budget."""
+    sizes = []
+    while structures:
+        best = validation.best(structures)
+        structures = [structure for structure in structures if structure != best]
+        trained = best.fit(validation.record, options.seed)
+        if not runs_away(trained):
+            finished = finish(data, trained, validation.predictions(best)[1], options.budget, rate)
+            sizes.append(len(finished.model.binary))
+            if options.budget.allows(sizes[-1]):
+                return best, finished
+    if sizes:
+        options.budget.require(min(sizes), "The smallest model with these lags")
+    raise FitError(
+        "With these lags every model runs away once it feeds on its own outputs, as it must on a board. "
+        "Use --lags auto, or no past outputs, as in --lags 0,2."
+    )
+
+
 def _tested(result: Fit, test: Dataset, rate: float) -> Fit:
     if test.interval and rate and abs(test.interval * rate - 1) > _SAME_RATE:
         raise FitError(f"The test table has {1 / test.interval:.4g} rows a second, and the model {rate:.4g}.")
     model, record = result.model, Record.of(test)
-    one_step, free_run = follow(model, record, free_run=False), follow(model, record, free_run=True)
+    one_step, free_run = (record.predicted_by(model, free_run) for free_run in (False, True))
     if np.isnan(free_run).all():
         raise FitError("The test table has no run of rows that is longer than the lags.")
     return result.with_provenance(
@@ -94,7 +117,7 @@ def _require_rows(data: Dataset, validation: Validation, lags: Memory) -> None:
         )
     first = slice(round(TUNING.cuts[0] * len(usable)))
     learnable = usable[first].sum() > width and np.ptp(data.x[first][usable[first]], axis=0).any()
-    if not (learnable and np.ptp(data.y[first], axis=0).any() and validation.stretches):
+    if not (learnable and np.ptp(data.y[first], axis=0).any() and len(validation.folds)):
         raise FitError(
             "A dynamic model is validated on the later rows, by a fit to the first 55%. Both parts need "
             "unbroken runs of rows, and the inputs and outputs must change in the first."

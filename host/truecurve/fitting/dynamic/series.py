@@ -10,6 +10,7 @@ from scipy.linalg import lapack
 
 from truecurve.curve import Derived, slots
 from truecurve.dataset import Dataset, Floats, Ints
+from truecurve.model import Model
 from truecurve_formats.image import WHOLE_RATE
 
 
@@ -89,6 +90,15 @@ class Record:
         """The rows of the longest recording."""
         last = int(self.ages.argmax())
         return np.arange(last - self.ages[last], last + 1)
+
+    def predicted_by(self, model: Model, free_run: bool) -> Floats:
+        """In the board's own code. Each recording's first rows fill the lags, and so get no prediction."""
+        assert model.history
+        starts = np.flatnonzero(self.ages == 0)[1:]
+        x, y = (np.insert(values, starts, np.nan, axis=0) for values in (self.x, self.y))  # a NaN restarts it
+        values = np.delete(model.evaluate(x, y, free_run)[0], starts + np.arange(len(starts)), axis=0)
+        values[self.ages < max(model.history.depth, 1)] = np.nan
+        return values
 
     def low_pass(self, values: Floats, rate: float) -> Floats:
         """Each recording's filter starts at its first value. The recursion is a banded triangular system."""

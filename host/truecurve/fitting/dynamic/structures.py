@@ -1,7 +1,8 @@
 """The shapes that a dynamic model can take, and how each is fitted to a record. Nothing here chooses."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from enum import Enum
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Trained:
         return Model(pack(self.quantised.program, columns, (), np.zeros(0, np.int64)))
 
     @cached_property
+    def free_run(self) -> tuple[Floats, Floats]:
+        """The inputs of its longest recording, and the board's outputs for them from a measured start."""
+        run = self.record[self.record.longest()[: 2 * max(TUNING.guess_lengths)]]
+        return run.x, self.model.evaluate(run.x, run.y, free_run=True)[0]
+
+    @cached_property
     def quantised(self) -> Quantised:
         memory, probes = self.memory, self.probes
         history = History(memory.output_lags, memory.input_lags, memory.depth, 0.0)
@@ -55,32 +62,46 @@ class Trained:
         return quantise_filtered(self.curve, self.ends, probes, filters, history)
 
 
+class Aim(Enum):
+    """What is minimised. A free run's error has many minima, and neither way of reaching one always wins."""
+
+    ONE_STEP = "the one-step error"
+    FREE_RUN = "the free-run and one-step errors"
+    IN_TURN = "the one-step error, then the free-run error"
+
+
 @dataclass(frozen=True)
 class Structure:
     past: Memory | Blocks  # lags, or filters whose time constants are still to be fitted
-    free_run: bool = False  # it is fitted mostly to the free-run error, and not only to the one-step error
-    centres: int = 0  # of each member
-    members: int = 1
+    aim: Aim = Aim.ONE_STEP
+    members: tuple[int, ...] = ()  # the centres of each fit that is averaged
+
+    @property
+    def feeds_back(self) -> bool:
+        return isinstance(self.past, Memory) and self.past.output_lags > 0
 
     def fit(self, record: Record, seed: int) -> Trained:
         memory, curve = fit_blocks(self.past, record) if isinstance(self.past, Blocks) else (self.past, None)
         series = Series.of(record, memory)
-        if curve is None or self.centres:
+        if curve is None or self.members:
             some = series[excerpt(len(series), TUNING.most_values // series.y.shape[1], 4)]
             curve = _plane(Transform(memory.derived, whiten=True).axes(series.x), series)
-            if self.free_run:
-                curve = narx.refine(curve, some, self.free_run)
-            if self.centres:
+            if self.aim is Aim.FREE_RUN:
+                curve = narx.refine(curve, some, free_run=True)
+            if self.members:
                 curve = self._with_centres(curve, some, np.random.default_rng(seed))
         return Trained(memory, curve, series, record)
 
     def _with_centres(self, plane: Curve, series: Series, rng: np.random.Generator) -> Curve:
         """Several fits on one metric average into one curve."""
         members: list[Curve] = []
-        for _ in range(self.members):
+        for count in self.members:
             metric = members[0].metric if members else natural_metric(plane.axes, series.x)
-            start = with_idle_centres(plane, series, self.centres, metric, rng)
-            members.append(narx.refine(start, series, self.free_run, keep_metric=bool(members)))
+            member = with_idle_centres(plane, series, count, metric, rng)
+            refine = partial(narx.refine, keep_metric=bool(members), keep_trend=self.aim is Aim.FREE_RUN)
+            if self.aim is Aim.IN_TURN:
+                member = refine(member, series, free_run=False)
+            members.append(refine(member, series, free_run=self.aim is not Aim.ONE_STEP))
         return replace(
             members[0],
             trend=np.mean([member.trend for member in members], axis=0),
@@ -90,12 +111,11 @@ class Structure:
         )
 
     def describe(self, inputs: list[str], memory: Memory) -> str:
-        shape = f"{self.centres * self.members} centres on a linear trend" if self.centres else "linear"
+        shape = f"{sum(self.members)} centres on a linear trend" if self.members else "linear"
         if isinstance(self.past, Memory):
-            aim = "free-run and one-step errors" if self.free_run else "one-step error"
             lags = f"{memory.output_lags} past outputs and {memory.input_lags} past inputs"
-            return f"{shape}, of {lags}; fitted to the {aim}"
-        if self.past.degree > 1 and not self.centres:
+            return f"{shape}, of {lags}; fitted to {self.aim.value}"
+        if self.past.degree > 1 and not self.members:
             shape = f"a polynomial of degree {self.past.degree}"
         times = sorted({round(1 / item.rate, 1) for item in memory.filters})
         filters = f"low-pass filters of {', '.join(f'{time:g}' for time in times)} readings"

@@ -17,7 +17,8 @@ from scipy.spatial import KDTree
 
 from truecurve.dataset import Column, Floats, Ints
 from truecurve.fitting import Fit
-from truecurve.fitting.dynamic.replay import curve_values
+from truecurve.integer import evaluate
+from truecurve.integer.program import Program
 from truecurve.text import printable
 from truecurve.views import canvas
 from truecurve_formats.status import OUTSIDE
@@ -148,7 +149,12 @@ def _curve_inputs(result: Fit) -> tuple[Floats, tuple[Column, ...], _Evaluate]:
     if not model.history:
         return data.x, data.inputs, model.evaluate
     rows, columns = result.remembered or (data.x, data.inputs)
-    return rows, columns, partial(curve_values, model)
+    return rows, columns, partial(_curve_values, model.program)
+
+
+def _curve_values(program: Program, rows: Floats) -> tuple[Floats, Ints]:
+    codes, status = evaluate.evaluate(program, evaluate.to_codes(rows, program.input_scales))
+    return evaluate.from_codes(codes, program.output_scales), status
 
 
 def _telling_pairs(x: Floats) -> list[tuple[int, int]]:

@@ -30,7 +30,7 @@ Measure = Callable[[Floats, Floats], float]
 
 def tuner_for(data: Dataset, settings: KernelSettings) -> Tuner:
     calibration, axes = Calibration.of(data, Loss()), Transform().axes(data.x)
-    return Tuner(calibration.rows, axes, calibration.corners(axes(calibration.rows.x)), settings, None, 0)
+    return Tuner(calibration.rows, axes, calibration.corners(axes(calibration.rows.x)), settings, 0, 0)
 
 
 def in_float(settings: KernelSettings) -> Method:

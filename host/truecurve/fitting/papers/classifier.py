@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from truecurve.curve import DATA_EDGE, Axes, Curve, squared_distances, terms_up_to
+from truecurve.curve import DATA_EDGE, Axes, Curve, terms_up_to
 from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.errors import FitError
 from truecurve.fitting.classification.softmax import Reals, cross_entropy, descend
@@ -63,20 +63,11 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     )
 
 
-def _probes(points: Floats, rng: np.random.Generator) -> Floats:
-    """Rows, and points around them that reach toward and away from their neighbours."""
-    parents = rng.permutation(points)[:MAX_SUPPORT]
-    by_distance = np.argsort(squared_distances(parents, parents), axis=1)[:, : TUNING.neighbours]
-    starts = rng.integers(len(parents), size=min(TUNING.vote_probes, 40 * len(parents)))
-    ends = by_distance[starts, rng.integers(by_distance.shape[1], size=len(starts))]
-    blend = rng.uniform(-0.8, 1, (len(starts), points.shape[1]))
-    blend[::2] = blend[::2, :1]  # along the line between the two, or anywhere in their box
-    return np.vstack([parents, parents[starts] + blend * (parents[ends] - parents[starts])])
-
-
 def as_scores(machines: vote.Vote, axes: Axes, points: Floats, seed: int) -> Curve:
     """One score for each class on the vote's own kernels, fitted to the vote at and around `points`."""
-    probes = np.vstack([machines.support, _probes(points, np.random.default_rng(seed))])
+    rng = np.random.default_rng(seed)
+    around = rng.normal(rng.choice(points, TUNING.vote_probes), TUNING.jitter * points.std(axis=0))
+    probes = np.vstack([points, around])
     kernel = machines.kernel(probes)
     # Soft targets say where each boundary lies between the probes, which the winners alone would not.
     leads = machines.leads(kernel)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from truecurve.curve import Curve
+from truecurve.curve import Curve, squared_distances
 from truecurve.dataset import Floats
 from truecurve.fitting.papers.tuning import TUNING
 from truecurve.fitting.regression.structures.centres import Centres
@@ -13,25 +13,25 @@ from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.centres import Layout
 
 
-def shrink(dense: Curve, probes: Rows, errors: Floats, most: int, seed: int, like: Curve | None) -> Curve:
-    """The smallest curve that is near enough to `dense` at its `probes`, with `most` centres if none is.
+def predictions(dense: Curve, rows: Rows, probes: Floats, seed: int) -> Rows:
+    """At the `rows` that `dense` learnt from, and at `probes`. It is trusted less the further from a row."""
+    x = np.vstack([rows.sample(TUNING.probes, seed).x, probes[: TUNING.probes]])
+    squares = squared_distances(dense.axes(x), dense.axes(rows.x)).min(axis=1, keepdims=True)
+    trust = 1 / (1 + TUNING.distrust * squares / (squares.mean() + 1e-12))
+    targets = rows.loss.rows(x, dense(x))
+    return replace(targets, weights=targets.weights * trust)
 
-    `errors` are the dense model's, in spans. A fold moves the centres of a curve `like` its own instead.
-    """
+
+def shrink(dense: Curve, probes: Rows, errors: Floats, most: int, seed: int) -> Centres:
+    """The fewest centres, up to `most`, that follow `dense` at its `probes`. Its `errors` are in spans."""
     aim = np.hypot(TUNING.near_enough * errors, TUNING.centres_floor) * probes.span
-
-    def grown(start: Curve, count: int) -> Curve:
-        layout, ridge = Layout(start.metric, start.centres, start.sharpness), TUNING.rounding_ridge
-        structure = Centres(
-            Transform(), dense.axes, 1, ridge, count=count, start=layout, noise=aim, seed=seed
-        )
-        return structure.fit_rows(probes)
-
-    if like is not None and len(like.centres):
-        return grown(like, len(like.centres))
-    curve, count = replace(dense, centres=dense.centres[:0], sharpness=np.empty(0)), 0
+    start, ridge = Layout(dense.metric, dense.centres[:0], np.empty(0)), TUNING.rounding_ridge
+    structure = Centres(Transform(), dense.axes, 1, ridge, count=0, start=start, noise=aim, seed=seed)
     while True:
-        count = min(max(count * 3 // 2, count + 4), most)
-        curve = grown(curve, count)
+        count = min(max(structure.count * 3 // 2, structure.count + 4), most)
+        curve = replace(structure, count=count).fit_rows(probes)
+        structure = replace(
+            structure, count=count, start=Layout(curve.metric, curve.centres, curve.sharpness)
+        )
         if count == most or (probes.rms(curve(probes.x)) <= aim).all():
-            return grown(curve, count)  # the centres settle further, now that no more will join
+            return structure

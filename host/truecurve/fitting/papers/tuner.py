@@ -1,7 +1,7 @@
 """Searches C and gamma for one set of rows, scoring each pair as its model will be deployed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -21,7 +21,7 @@ _C_RANGES = {"lssvm": (1e-1, 1e11), "svr": (2.0**-10, 2.0**20)}  # a precise tab
 _GAMMA_RANGE = 2.0**-10, 2.0**10
 _FOLDS = {"lssvm": 10, "svr": 5}  # SVR has no closed form, so each fold is a fit
 _EVALUATIONS = {"lssvm": 200, "svr": 100}
-_PILOT = KernelSettings(criterion="loo", evaluations=72)
+_PILOT = KernelSettings(criterion="loo", evaluations=TUNING.pilot_evaluations)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +30,13 @@ class Trial:
     gamma: float
     cost: float
     errors: Floats  # each output's cross-validated RMS error in floating point, in spans
-    rounding: Floats  # the RMS error that the device would add if it ran this expansion
-
-
-def combined(figures: Floats) -> float:
-    """One figure for all outputs. With a geometric mean, a noisy output doesn't outvote a quiet one."""
-    return float(np.exp(np.log(figures).mean()))
 
 
 class Tuner:
-    """`corners` are points whose held-out errors don't count. With `centres`, KFCM picks that many rows."""
+    """`corners` are points whose held-out errors don't count. KFCM picks up to `centres` rows."""
 
     def __init__(
-        self, rows: Rows, axes: Axes, corners: Ints, settings: KernelSettings, centres: int | None, seed: int
+        self, rows: Rows, axes: Axes, corners: Ints, settings: KernelSettings, centres: int, seed: int
     ) -> None:
         self.rows, self._axes, self._corners, self._settings, self._seed = rows, axes, corners, settings, seed
         self._metric = np.eye(axes.matrix.shape[1]) / (2 * DATA_EDGE)
@@ -52,10 +46,11 @@ class Tuner:
         self._y = (rows.y - self._mean) / self.span
         self._weights = rows.weights / np.sqrt((rows.weights**2).mean(axis=0))
         self._scored = ~np.isin(rows.points, corners)
-        self._support = np.arange(len(rows))
-        if centres is not None and centres < len(rows):
+        self._centres, self._support = centres, np.arange(len(rows))
+        if settings.reduce == "kfcm" and centres < len(rows):
             sharpness = 1 / (2 * self._z.var(axis=0).sum())
             self._support = kfcm.representatives(self._z, centres, sharpness, np.random.default_rng(seed))
+        self._evaluations = settings.evaluations or _EVALUATIONS[settings.method]
         self._at_width = lru_cache(maxsize=1)(self._machine)
 
     def search(self, progress: Callable[[int], None] = lambda _: None) -> list[Trial]:
@@ -70,8 +65,7 @@ class Tuner:
         c_range = (settings.c, settings.c) if settings.c else _C_RANGES[settings.method]
         gamma_range = (settings.gamma, settings.gamma) if settings.gamma else _GAMMA_RANGE
         low, high = np.log10([c_range, gamma_range]).T
-        budget = settings.evaluations or _EVALUATIONS[settings.method]
-        minimise(cost, low, high, settings.search, budget, self._seed)
+        minimise(cost, low, high, settings.search, self._evaluations, self._seed)
         return sorted(trials, key=lambda trial: (trial.cost, trial.c))
 
     def trial(self, c: float, gamma: float) -> Trial:
@@ -79,13 +73,14 @@ class Tuner:
         residuals, alpha, log_evidence = machine.assess(c, self.blocks)
         squares = ((residuals * self._weights)[self._scored] ** 2).mean(axis=0)
         figures = errors = np.hypot(np.sqrt(squares), TUNING.finest)
-        rounding = TUNING.kernel_noise * np.linalg.norm(to_weights(alpha), axis=0)
         if self._settings.criterion == "evidence" and log_evidence is not None:
             figures = np.hypot(np.exp(-log_evidence / (len(alpha) - 1)), TUNING.finest)  # like an RMS error
         # The automatic reduction solves for small weights of its own, so these never reach the device.
         if self._settings.reduce != "auto":
+            rounding = TUNING.kernel_noise * np.linalg.norm(to_weights(alpha), axis=0)
             figures = figures * np.hypot(1, rounding / errors)
-        return Trial(c, gamma, combined(figures), errors, rounding)
+        # With a geometric mean, a noisy output doesn't outvote a quiet one.
+        return Trial(c, gamma, float(np.exp(np.log(figures).mean())), errors)
 
     def curve(self, trial: Trial) -> tuple[Curve, bool]:
         """The model of all these rows, and whether its solver converged."""
@@ -99,6 +94,20 @@ class Tuner:
         centres, sharpness = self._z[self._support[used]], np.full(used.sum(), trial.gamma)
         curve = Curve(self._axes, terms, trend, self._metric, centres, sharpness, weights[used])
         return curve, dual.converged
+
+    def refitted(self, rows: Rows, winner: Trial) -> Curve:
+        """A fold's model. On a small table it searches again, since its held-out rows swayed the `winner`."""
+        settings = replace(self._settings, evaluations=min(self._evaluations, TUNING.fold_evaluations))
+        if len(self.rows) > TUNING.retuning_rows:
+            settings = replace(settings, c=winner.c, gamma=winner.gamma)
+        return self._tuned(rows, settings)
+
+    def describe(self, trials: list[Trial]) -> str:
+        settings, values = self._settings, f"C {trials[0].c:.6g}, gamma {trials[0].gamma:.6g}"
+        if settings.method == "svr":
+            values += ", epsilon " + " / ".join(f"{epsilon:.3g}" for epsilon in self.epsilons)
+        how = f"{settings.search} search on {settings.criterion}, {len(trials)} evaluations"
+        return f"{values} ({'as given' if settings.c and settings.gamma else how})"
 
     @cached_property
     def blocks(self) -> Ints:
@@ -115,10 +124,13 @@ class Tuner:
         if self._settings.epsilon is not None:
             return np.full(self._y.shape[1], self._settings.epsilon)
         sample = self.rows.sample(TUNING.pilot_rows, self._seed)
-        pilot = Tuner(sample, self._axes, self._corners, _PILOT, None, self._seed)
-        residuals = sample.rms(pilot.curve(pilot.search()[0])[0](sample.x))
+        residuals = sample.rms(self._tuned(sample, _PILOT)(sample.x))
         strictest = sample.weights.max(axis=0)
         return np.maximum(0.5 * residuals / strictest / self.span, TUNING.least_epsilon)
+
+    def _tuned(self, rows: Rows, settings: KernelSettings) -> Curve:
+        tuner = Tuner(rows, self._axes, self._corners, settings, self._centres, self._seed)
+        return tuner.curve(tuner.search()[0])[0]
 
     def _machine(self, gamma: float) -> tuple[Machine, Callable[[Floats], Floats]]:
         """The machine at one width, and the map from its alpha to the weights of the centres."""

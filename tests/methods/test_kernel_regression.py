@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.papers.runs import rmse, tuner_for
 from truecurve.dataset import Dataset
 from truecurve.errors import FitError
 from truecurve.fit_choices import METHODS, REDUCTIONS, SEARCH_NAMES
 from truecurve.fitting import run_fit
 from truecurve.fitting.papers.regression import MAX_ROWS
 from truecurve.fitting.papers.search import SEARCHES
+from truecurve.fitting.papers.settings import KernelSettings
+from truecurve.integer.quantise import quantise
 from truecurve.simulation.bridge import bridge_table
 
 BRIDGE, BRIDGE_TEST = bridge_table(2, 9), bridge_table(2, 30)
@@ -126,6 +129,13 @@ def test_weights_too_large_for_the_device_are_refused_or_their_loss_is_stated():
         fitted(BRIDGE, reduce="none", c=1e12, gamma=0.2)
     model, _ = fitted(BRIDGE, reduce="none", c=1e6, gamma=5)
     assert any("arithmetic moves x" in note for note in model.provenance.notes)
+
+
+def test_weights_that_cancel_are_shed_before_rounding():
+    model, _ = fitted(BRIDGE, reduce="none", c=1e10, gamma=2)
+    tuner = tuner_for(BRIDGE, KernelSettings(reduce="none"))
+    as_it_stands = quantise(tuner.curve(tuner.trial(1e10, 2))[0], BRIDGE.x, BRIDGE_TEST.x, fine=True)
+    assert bridge_rmse(model) < rmse(BRIDGE_TEST.y, as_it_stands.evaluate(BRIDGE_TEST.x)) / 2
 
 
 def test_a_stray_probe_beyond_the_region_refuses_no_model():

@@ -13,7 +13,7 @@ from truecurve.integer.program import History, Program, Scale, clamps
 from truecurve_formats import fixed
 
 HEADROOM = 16  # in output spans: the most that is set aside for readings outside the calibrated region
-_PULL = 3e-6  # about the rounding noise of a kernel value: a weight is no larger than that justifies
+_PULL = 3e-6  # about the rounding noise of a kernel value: weights move no further than that justifies
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,11 +175,10 @@ def _fill_outputs(
     offsets = np.array([scales.offset_for(column.min(), column.max()) for column in target.T])
     if frame.output_scales:
         offsets = np.array([offset for offset, _ in frame.output_scales])
-    start = np.vstack([curve.trend, np.zeros_like(curve.weights)])
+    start = np.vstack([curve.trend, curve.weights])
     start[0] -= offsets
 
-    # Solve again on the rounded centres, so that the weights make up for their rounding. They are pulled
-    # toward zero, since large ones that cancel only magnify the kernel's noise.
+    # Solve again on the rounded centres, so that the weights make up for their rounding.
     pull = _PULL * np.sqrt(len(basis)) * np.eye(len(start))
     system = np.block([[basis, target - offsets - basis @ start], [pull, np.zeros_like(start)]])
     reduced = qr(system, mode="r", overwrite_a=True)[0][: len(start)]

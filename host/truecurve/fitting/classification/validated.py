@@ -17,10 +17,6 @@ from truecurve.fitting.result import Fit, origin
 from truecurve.fitting.validation.labels import Labelled
 from truecurve.integer.quantise import Quantised, quantise_classifier
 
-_PROBES = 2000  # rows at which rounding is minimised
-_FEW_RUNS = 25  # each run is about one trial, so with fewer the standard error can pass 10 points
-_SQUEEZED = 0.002  # of an input's range: about 100 steps of a centre's 16-bit position
-
 
 def score_assembler(table: Labelled, budget: Budget) -> Assembler:
     """For a curve with one score for each class, whose model gives the winner and its margin."""
@@ -43,7 +39,9 @@ def validated_classifier(
     data, folds, classes = table.data, table.folds, len(table.data.classes)
 
     def quantised(curve: Curve, rows: Ints, nearness: float = 0) -> Quantised:
-        probes = data.x[table.sample(rows, _PROBES, options.seed)[0]]
+        probes = data.x[
+            table.sample(rows, TUNING.probes * (len(curve.centres) + len(curve.trend)), options.seed)[0]
+        ]
         return quantise_classifier(curve, data.x, probes, nearness)
 
     models = (quantised(own, fitted).evaluate for own, (fitted, _) in zip(fold_curves, folds, strict=True))
@@ -57,7 +55,7 @@ def validated_classifier(
     model = assembler.model(quantised(curve, np.arange(len(data.x)), nearness).program, curve.axes)
 
     notes = [*_stray_notes(curve.axes, data.x), *assembler.notes(curve.axes)]
-    if table.is_log and (runs := 1 + np.count_nonzero(np.diff(table.labels))) < _FEW_RUNS:
+    if table.is_log and (runs := 1 + np.count_nonzero(np.diff(table.labels))) < TUNING.few_runs:
         notes.append(
             f"The log has only {runs} runs of one label, so the validated accuracy is rough. "
             "Record each class several times, on different occasions."
@@ -90,7 +88,7 @@ def _stray_notes(axes: Axes, x: Floats) -> list[str]:
     logged, notes = {item.first for item in axes.derived}, []
     for index, column in enumerate(x.T):
         low, middle, high = np.quantile(column, [0.02, 0.5, 0.98], method="nearest")
-        if index not in logged and 0 < high - low < _SQUEEZED * np.ptp(column):
+        if index not in logged and 0 < high - low < TUNING.squeezed * np.ptp(column):
             wildest = column[np.abs(column - middle).argmax()]
             notes.append(
                 f"Input {index + 1} reaches {wildest:g}, while nearly all rows lie from {low:g} to {high:g}, "

@@ -15,7 +15,7 @@ from truecurve.dataset import Floats
 
 _MOST_STEPS = 60
 _JITTER = 1e-12
-_LEAST_MISFIT = 1e-6
+_LEAST_MISFIT = 1e-5
 _BOLDNESS = 0.999  # of the way to the nearest bound, in a step
 _SIGNS = np.array([1.0, -1.0])[:, None, None]
 

@@ -10,7 +10,7 @@ from truecurve.dataset import Floats, Ints
 from truecurve.fitting.papers.interior import solve_svr
 from truecurve.numerics.gp import Posterior, Spectrum
 
-_EXACT, _TO_RANK = 1e-15, 1e-9  # the first tells support vectors from the rest
+_EXACT, _TO_RANK = 1e-15, 1e-8  # the first tells support vectors from the rest
 
 
 class Dual(NamedTuple):

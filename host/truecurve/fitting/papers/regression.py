@@ -16,12 +16,13 @@ from truecurve.fitting.papers.tuner import Tuner
 from truecurve.fitting.papers.tuning import TUNING
 from truecurve.fitting.probes import spread_probes
 from truecurve.fitting.regression.relative import loss_for
+from truecurve.fitting.regression.structures.polynomial import LEAST_RIDGE, with_coefficients
 from truecurve.fitting.regression.validated import validated_fit
 from truecurve.fitting.result import Fit
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.points import equal_rows
-from truecurve.fitting.validation.rows import Rows
+from truecurve.fitting.validation.rows import Loss, Rows
 from truecurve.integer.quantise import Quantised
 from truecurve.integer.regressor import quantise_regressor
 from truecurve.text import counted
@@ -93,8 +94,11 @@ def _quantised(curve: Curve, calibration: Calibration, probes: Floats) -> Quanti
     x = calibration.data.x
     fresh = np.clip(probes[::3], x.min(axis=0), x.max(axis=0))
     fitted = np.vstack([calibration.rows.x, probes[1::3], probes[2::3]])
-    quantised = quantise_regressor(curve, x, fitted, scattered=not calibration.planned)
-    return replace(quantised, probes=np.vstack([quantised.probes, fresh]))
+    # Large weights that cancel only magnify the kernel's noise, so a slight ridge sheds them first.
+    ridges = np.repeat([0, LEAST_RIDGE, TUNING.shedding_ridge], [1, len(curve.terms), len(curve.centres)])
+    lighter = with_coefficients(curve, Loss().rows(fitted, curve(fitted)), ridges)
+    quantised = quantise_regressor(lighter, x, fitted, scattered=not calibration.planned)
+    return Quantised(quantised.program, curve, np.vstack([quantised.probes, fresh]))
 
 
 def _require_suitable(rows: Rows, options: FitOptions) -> None:

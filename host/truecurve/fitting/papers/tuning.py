@@ -9,7 +9,7 @@ class Tuning:
     kernel_noise: float = 3e-6  # the RMS error of a kernel value on the device
     finest: float = 1e-7  # of an output's span: errors below this tie
     pilot_rows: int = 300  # enough to measure the noise, which sets epsilon
-    pilot_evaluations: int = 72  # the same
+    pilot_evaluations: int = 32  # the same
     least_epsilon: float = 1e-5  # of the span: about what the device resolves
     retuning_rows: int = 150  # up to here, a fold's held-out rows could have swayed C and gamma
     fold_evaluations: int = 50  # of such a fold's search: the full budget moves the validated error by 2%
@@ -20,6 +20,7 @@ class Tuning:
     near_enough: float = 0.2  # of the dense model's own error, which it then raises by 2%
     centres_floor: float = 4e-6  # of the span: no centres are spent on errors below this
     rounding_ridge: float = 1e-10  # about the square of a kernel value's rounding
+    shedding_ridge: float = 2e-12  # well below that, since the quantiser's own solve meets the noise again
     notable_loss: float = 1.5  # more than the folds' own scatter
     unusable_rounding: float = 0.01  # of an output's span
     stray_probes: float = 0.002  # the share that may lie beyond the region, where rounding is unconstrained

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from truecurve_device.loader.memory import Memory
 
 _PIECE_WORDS = 7
-_SPLIT_WORDS = 3
+_SPLIT_WORDS = 2
 
 
 def _limits(largest: int, shift: int) -> "dict[str, int]":
     """The clamp for a value that is about to be shifted up, and the shift."""
-    return {"lowest": -(largest >> shift), "highest": largest >> shift, "shift": shift}
+    return {"highest": largest >> shift, "shift": shift}
 
 
 class Kernel(Writer):
@@ -265,21 +265,21 @@ class Kernel(Writer):
         self.write(
             templates.FIND_LEAF,
             table=memory.point_at_word(self._store_tree()),
-            feature=memory.word(0, "b"),
+            feature=memory.half(0, 0, "b"),
             threshold=memory.signed(1, "b"),
-            right=memory.word(2, "b"),
+            right=memory.half(0, 1, "b"),
             step=memory.word_step(_SPLIT_WORDS),
             value=memory.signed("a"),
         )
-        self.write("if %s:%s" % (memory.word(1, "b"), FLAG))
+        self.write("if %s:%s" % (memory.half(0, 1, "b"), FLAG))
         for index in range(model.band_count):
             self.write(
-                templates.COPY, value=memory.word(2 + index, "b"), target=memory.word(self.bands + index)
+                templates.COPY, value=memory.word(1 + index, "b"), target=memory.word(self.bands + index)
             )
 
     def _store_tree(self) -> int:
-        """In preorder. A split is its feature's word, its threshold and the step to its right branch.
-        A leaf is 0, its flag and its half-widths.
+        """In preorder. A split is its feature's word and the step to its right branch, as 16-bit numbers,
+        and then its threshold. A leaf is 0 and its flag, likewise, and then its half-widths.
         """
         model, memory = self._model, self.memory
         features: list[int] = []
@@ -296,12 +296,14 @@ class Kernel(Writer):
             size = sizes.pop()
             if size:
                 feature, threshold, left = next(splits)
-                words = (1 + left) * (_SPLIT_WORDS + 2 + model.band_count)
-                memory.reserve((features[feature], threshold, memory.word_step(words)))
+                words = (1 + left) * (_SPLIT_WORDS + 1 + model.band_count)
+                memory.reserve_halves((features[feature], memory.word_step(words)))
+                memory.reserve((threshold,))
                 sizes += [size - 1 - left, left]
             else:
                 flag, *levels = next(leaves)
-                memory.reserve([0, flag] + [fixed.band_width(level) for level in levels])
+                memory.reserve_halves((0, flag))
+                memory.reserve(fixed.band_width(level) for level in levels)
         return table
 
     def ends(self) -> None:

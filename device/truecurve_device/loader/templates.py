@@ -61,29 +61,25 @@ SEEK_PIECE = "if a>={start}:b+={step}"
 ENTER_PIECE = "p=b;a=(a-{start})>>{down}<<{up};b={value}"
 HORNER = "b=(((b>>15)*a+(((b&32767)*a)>>15))>>1)+{value}"  # overwrites b
 
-# Overwrites a and b. One test of the size, which is at most 1 too large, spares most readings two.
-CLAMP_AXIS = (
-    """a={value};b=0
+# Clamps a to between -b and b, and overwrites b.
+_WITHIN_B = "if a>b:a=b\nb=0-b\nif a<b:a=b"
+
+# Overwrites a, b and c. One test of the size, which is at most 1 too large, spares most readings two.
+CLAMP_AXIS = """a={value};b=0
 if ((a>>31^a)+1)>>(30-{shift}):
- b=a
- if a<{lowest}:a={lowest}
- if a>{highest}:a={highest}
- b-=a
+ c=a;b={highest}
+ %s
+ b=c-a
  if b:%s
-{to_excess}=b;a<<={shift};{target}=a"""
-    % FLAG
-)
+{to_excess}=b;a<<={shift};{target}=a""" % (_WITHIN_B.replace("\n", "\n "), FLAG)
 
 # Overwrites a and b. `cells` is the map's word number a.
 CHECK_CELL = """a={row}>>{shift};b={column}>>{shift}
 if (a|b)&{mask}:%s
 elif (({cells}>>b)&1)^1:%s""" % (FLAG, FLAG)
 
-# Overwrites a.
-ADD_RISE = """a={value}
-if a<{lowest}:a={lowest}
-if a>{highest}:a={highest}
-a<<={shift};a+={output};{target}=a"""
+# Overwrites a and b.
+ADD_RISE = "a={value};b={highest}\n%s\na<<={shift};a+={output};{target}=a" % _WITHIN_B
 
 # These run once for each centre. Coordinate k is in zk, its fine bits in fk, and output j in yj.
 # The first two sum the distance in a, and overwrite b. A plain `b*b` would go by way of the stack.
@@ -116,15 +112,13 @@ b={highest}
 if a>b:a=b
 excess=a-{clamped}"""
 # Carries one output on by the overrun, and leaves the rise in a. Overwrites b and c.
-RUN_ON = """c={slope}+{gain}*({output}>>16);a=excess
+RUN_ON = """c=({output}>>16)*{gain}+{slope};a=excess
 %s;c={shift};b=%d>>c
-if a>b:a=b
-b=0-b
-if a<b:a=b
+%s
 a<<=c;b=a+{output}
 if b>%d:b=%d
 if b<%d:b=%d
-{target}=b""" % (TIMES_C, OUTPUT_PART, LIMIT, LIMIT, -LIMIT, -LIMIT)
+{target}=b""" % (TIMES_C, OUTPUT_PART, _WITHIN_B, LIMIT, LIMIT, -LIMIT, -LIMIT)
 # Widens a flagged reading's band by the size of the rise in a. Overwrites a and b.
 WIDEN = (
     """if status:

@@ -29,7 +29,8 @@ def screened_fit(learn: Callable[[Dataset], Fit], data: Dataset, options: FitOpt
     if listed and is_curve and is_quick:
         with suppress(FitError):  # a typo may break a budget or a form
             other = learn(data if leaves_out else suspects.others())
-            without, kept = (fit.provenance.validated for fit in (result, other)[:: 1 if leaves_out else -1])
+            ours, theirs = result.provenance.validated, other.provenance.validated
+            without, kept = (ours, theirs) if leaves_out else (theirs, ours)
             if without and kept:
                 warnings.append(comparison(data, kept, without, sum(suspect.rows for suspect in listed)))
                 result = result.with_provenance(with_suspects=kept, without_suspects=without)

@@ -8,17 +8,9 @@ import numpy as np
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.diagnostics.order import could_be_knee, discord, is_ordered, neighbours
 from truecurve.fitting.diagnostics.slips import DIGIT, FAR, SWAP, UNEXPLAINED, Slip, slips
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.fitting.diagnostics.witness import Witness
 from truecurve.fitting.validation.rows import Rows
-
-_RARITY = 7  # minus the log odds of a typo in a row of two columns
-_ORDER = 4  # added to those odds for a row that breaks its table's order, and otherwise taken off
-_DECISIVE = 5, 30  # the least and most that a miss must be, in its neighbours' errors
-_SLIP_DISCOUNT = 0.3  # of that will do, if a whole slip mends the row
-_GROSS = 0.3  # of a span: an end row that turns back by less may be a real fold-back
-_LOOSEST = 0.15  # of a span: a slip must bring the row at least this near
-_FINEST = 0.001  # of a span: a smaller slip can't be told from rounding
-_FREEDOM = 6  # of the Student's t that stands for the witness's errors
 
 
 class Finding(NamedTuple):
@@ -43,7 +35,7 @@ class Account:
         self.scores = np.abs(self._misses) / self._deviations
         self._typical = np.sqrt((self.scores[self._seen] ** 2).mean(axis=0)) + 1e-9
         # In a long table, a miss of less than this many errors doesn't bend the curve.
-        self.decisive = float(np.clip(0.8 * np.sqrt(count), *_DECISIVE))
+        self.decisive = float(np.clip(0.8 * np.sqrt(count), *TUNING.decisive))
 
     @cached_property
     def findings(self) -> dict[int, Finding]:
@@ -59,17 +51,16 @@ class Account:
 
     def finding(self, row: int) -> Finding:
         output, partners = int(self.scores[row].argmax()), self._partners(row)
+        if self.oddness(row) < TUNING.slip_discount * self.decisive and not self.is_far(row):
+            return Finding(Slip(UNEXPLAINED, self._inputs + output, np.nan), -np.inf)
         trials, weights = self._explanations(row, output, partners)
         breaks_order, causes = self._breaks_order(row, partners), [slip.cause for slip in trials]
-        weights[np.isin(causes, SWAP)] += _RARITY / 2  # one slip explains two rows
+        weights[np.isin(causes, SWAP)] += TUNING.rarity / 2  # one slip explains two rows
         weights[~np.isin(causes, list(self._admissible(row, output, breaks_order, set(causes))))] = -np.inf
-        odds = -_RARITY - np.log(self._cells.shape[1] / 2)  # the more columns, the rarer a slip in each
+        odds = -TUNING.rarity - np.log(self._cells.shape[1] / 2)  # the more columns, the rarer a slip in each
         if self._inputs == 1:
-            odds += _ORDER if breaks_order else -_ORDER
-        # A table that goes on far past its other rows is rarer still if it turns back there.
-        weight = (
-            np.logaddexp.reduce(weights) + odds - (1 + breaks_order) * self._log_place(self._cells[[row]])[0]
-        )
+            odds += TUNING.order if breaks_order else -TUNING.order
+        weight = np.logaddexp.reduce(weights) + odds - self._log_place(self._cells[[row]])[0]
         slip, beyond = trials[int(weights.argmax())], self._beyond(self._cells[row])[: self._inputs]
         if slip.cause == UNEXPLAINED and beyond.max() > self._step:
             slip = Slip(FAR, int(beyond.argmax()), np.nan)
@@ -83,7 +74,7 @@ class Account:
             could_be_knee(self._cells[:, [0, 1 + output]], row, neighbours(self.rows.x, row, without), margin)
             for without in (self.aside, frozenset())
         )
-        if (is_knee and not breaks_order) or (oddness < _SLIP_DISCOUNT * self.decisive and not far.any()):
+        if is_knee and not breaks_order:
             return set()
         # A wrong digit can explain nearly any miss, so it needs as large a one as no explanation does.
         whole_slips = causes - {DIGIT, UNEXPLAINED}
@@ -96,37 +87,41 @@ class Account:
             return whole_slips
         at_edge = beyond[: self._inputs].max() > -self._reading_noise / self._spans[0]
         if at_edge or (beyond.max() > 0 and not far.any()):
-            is_gross = abs(self._misses[row, output]) > _GROSS * self._spans[self._inputs + output]
+            is_gross = abs(self._misses[row, output]) > TUNING.gross * self._spans[self._inputs + output]
             return causes - {UNEXPLAINED} if breaks_order and is_gross else whole_slips
         return causes
 
     def oddness(self, row: int) -> float:
         """Its miss, over its neighbours' held-out errors or the table's typical one. 0 for a trifle."""
         x, spans = self.rows.x[row], self._spans[: self._inputs]
-        nudges = np.diag(np.maximum(_FINEST * np.minimum(np.abs(x), spans), self._reading_noise))
+        nudges = np.diag(np.maximum(TUNING.finest * np.minimum(np.abs(x), spans), self._reading_noise))
         moved = np.abs(self.witness(np.vstack([x + nudges, x - nudges]))[0] - self._expected[row]).max(axis=0)
         sizes = np.maximum(np.abs(self.rows.y[row]), np.abs(self._expected[row]))  # a table may span decades
-        counts = np.abs(self._misses[row]) > moved + _FINEST * np.minimum(
-            self._spans[self._inputs :], 100 * sizes
-        )
+        trifle = moved + TUNING.finest * np.minimum(self._spans[self._inputs :], 100 * sizes)
+        scores = np.where(np.abs(self._misses[row]) > trifle, self.scores[row], 0)
         nearby = np.sqrt((self.scores[neighbours(self.rows.x, row, self.aside)] ** 2).mean(axis=0))
-        return float((counts * self.scores[row] / np.maximum(nearby, self._typical)).max())
+        return float((scores / np.maximum(nearby, self._typical)).max())
+
+    def guilt(self, row: int) -> tuple[bool, bool, float]:
+        """Orders the rows that are set aside, from the first to take back."""
+        return self.findings[row].weight > -np.inf, self.is_far(row), self.oddness(row)
 
     def is_far(self, row: int) -> bool:
         return bool(self._beyond(self._cells[row]).max() > self._step)
 
     def oddest(self) -> list[int]:
-        """Of the witness's rows, the oddest and any that are nearly as odd."""
+        """Of the witness's rows; none if it isn't odd."""
         scores = self.scores[self._seen]
         odd = (scores / (1.48 * np.median(scores, axis=0) + 1e-9)).max(axis=1)
-        least = 3 if len(odd) > 30 else 0  # among few rows, a typo can pass for noise
-        return self._seen[odd > max(least, 0.9 * odd.max())].tolist()
+        return (
+            [int(self._seen[odd.argmax()])] if odd.max() > TUNING.odd or len(odd) <= TUNING.few_rows else []
+        )
 
     def log_density(self, cells: Floats) -> Floats:
         """Of such rows, if they are right."""
         expected, deviations = self.witness(cells[:, : self._inputs])
         squares = ((cells[:, self._inputs :] - expected) / deviations) ** 2
-        densities = -(_FREEDOM + 1) / 2 * np.log1p(squares / _FREEDOM) - np.log(2.6 * deviations)
+        densities = -(TUNING.freedom + 1) / 2 * np.log1p(squares / TUNING.freedom) - np.log(2.6 * deviations)
         return densities.sum(axis=1) + self._log_place(cells)
 
     def _explanations(self, row: int, output: int, partners: list[int]) -> tuple[list[Slip], Floats]:
@@ -137,16 +132,11 @@ class Account:
             cells[slip.column] = slip.likely
         expected, deviations = self.witness(mended[:, :inputs])
         left, typed = np.abs(mended[:, inputs:] - expected), np.abs(self._misses[row])
-        mends = (left < np.minimum(5 * deviations + typed / 10, _LOOSEST * self._spans[inputs:])).all(axis=1)
-        mends &= left[:, output] < typed[output] / 2
+        allowed = np.minimum(5 * deviations + typed / 10, TUNING.loosest * self._spans[inputs:])
+        mends = (left < allowed).all(axis=1) & (left[:, output] < typed[output] / 2)
         # Any output fits a reading of about zero once it is divided enough, which shows nothing.
-        mends &= ~(np.abs(mended[:, inputs:]) < np.minimum(deviations, np.abs(self.rows.y[row]) / 5)).any(
-            axis=1
-        )
-        beyond = self._beyond(mended)
-        mends &= beyond[:, :inputs].max(axis=1) < 2 * self._step
-        if inputs == 1 and self._beyond(self._cells[row])[0] > 0:  # an end of the curve stays one
-            mends &= (beyond[:, 0] > 0) | (beyond[:, 1 + output] <= 0)
+        near_zero = np.minimum(deviations, np.abs(self.rows.y[row]) / 5)
+        mends &= (np.abs(mended[:, inputs:]) >= near_zero).all(axis=1)
         widths = np.where(np.arange(len(typed)) == output, self._spans[inputs:], 4 * self._deviations[row])
         densities = np.r_[np.where(mends, self.log_density(mended), -np.inf), -np.log(widths).sum()]
         trials.append(Slip(UNEXPLAINED, inputs + output, float(self._expected[row, output])))
@@ -157,7 +147,7 @@ class Account:
         """How far noise could move a lone input. On a steep curve, that moves an output a long way."""
         if self._inputs > 1:
             return 0.0
-        x, nudge = self.rows.x[self._seen], _FINEST * self._spans[0]
+        x, nudge = self.rows.x[self._seen], TUNING.finest * self._spans[0]
         slopes = np.abs(self.witness(x + nudge)[0] - self.witness(x - nudge)[0]) / (2 * nudge) + 1e-100
         return min(4 * float(np.median(np.abs(self._misses[self._seen]) / slopes)), 0.03 * self._spans[0])
 

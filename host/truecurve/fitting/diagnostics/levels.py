@@ -6,9 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truecurve.dataset import Dataset, Floats
-
-_LEVEL_WIDTH = 0.05  # of the column's span
-_LEAST_SLACK = 0.002  # in the same: a reading this near a level counts as at it
+from truecurve.fitting.diagnostics.tuning import TUNING
 
 
 @dataclass(frozen=True)
@@ -38,8 +36,8 @@ def two_levels(x: Floats, y: Floats) -> list[TwoLevels]:
         if not span or min(is_high.sum(), (~is_high).sum()) < 2:
             continue
         low, high = values[~is_high], values[is_high]
-        if max(np.ptp(low), np.ptp(high)) < _LEVEL_WIDTH * span:
-            slack = _LEAST_SLACK * span + max(np.ptp(low), np.ptp(high))
+        if max(np.ptp(low), np.ptp(high)) < TUNING.level_width * span:
+            slack = TUNING.level_slack * span + max(np.ptp(low), np.ptp(high))
             unchecked = low.max() + slack, high.min() - slack
             found.append(TwoLevels(column, (float(low.mean()), float(high.mean())), unchecked))
     return found

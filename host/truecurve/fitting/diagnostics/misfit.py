@@ -5,18 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from truecurve.dataset import Column, Dataset, Floats
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.fitting.validation.points import equal_rows
 
-_LEAST_ROWS = 8  # with fewer, a large held-out error only shows that the table is short
-_NO_FIT = 0.5  # the held-out RMSE, in standard deviations of the output
-_SMOOTH = 0.25  # the typical step between neighbours, in the same unit
 _MOST_CLASSES = 32
 _MOST_CONFLICTS = 3
 
 
 def misfit_warnings(data: Dataset, held_out: Floats) -> Iterator[str]:
     checked = ~np.isnan(held_out[:, 0])
-    if checked.sum() < _LEAST_ROWS:
+    if checked.sum() < TUNING.fewest_for_misfit:
         return
     for column, y, predicted in zip(data.outputs, data.y.T, held_out.T, strict=True):
         errors, turn = (predicted - y)[checked], _full_turn(column, y)
@@ -24,7 +22,7 @@ def misfit_warnings(data: Dataset, held_out: Floats) -> Iterator[str]:
         jumps = bool(turn) and np.abs(errors).max() > turn / 4 and _wraps(data.x, y, turn)
         # A few steep rows can own the RMSE of a curve that fits all the rest.
         if not jumps and (
-            rmse <= _NO_FIT * y.std() or np.median(np.abs(errors)) <= 0.1 * y.std() or not np.ptp(y)
+            rmse <= TUNING.no_fit * y.std() or np.median(np.abs(errors)) <= 0.1 * y.std() or not np.ptp(y)
         ):
             continue
         advice = [] if jumps else [_cause(data, column.name, y, rmse)]
@@ -65,7 +63,7 @@ def _cause(data: Dataset, name: str, y: Floats, rmse: float) -> str:
 
 def _is_smooth(values: Floats) -> bool:
     """Whether they turn gently from each to the next."""
-    return bool(np.median(np.abs(np.diff(values, 2))) < _SMOOTH * values.std())
+    return bool(np.median(np.abs(np.diff(values, 2))) < TUNING.smooth * values.std())
 
 
 def _full_turn(column: Column, y: Floats) -> float:

@@ -3,16 +3,10 @@
 import numpy as np
 
 from truecurve.dataset import Dataset, Floats, Ints
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.text import duration
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 20_000
-_SPANS = (1, 4, 16)  # rows each side of a speed: a long one averages a noisy sensor
-_LEAST_TURN = 0.02  # of the span, and at least `_NOISES` times the noise: a smaller reversal is jitter
-_NOISES = 4
-_RARER_WAY = 0.1  # of the rows: with fewer going one way, the table is a sweep or is sorted
-_LEAST_SHARE = 0.3  # of the errors' variance: removing less would lower the RMSE by under a sixth
-_LEAST_F = 25  # five standard errors, since every table is tested in several ways
-_NEGLIGIBLE = 2e-5  # of the span, which rounding alone can reach
 
 
 def motion_notes(data: Dataset, fitted: Floats) -> list[str]:
@@ -20,8 +14,8 @@ def motion_notes(data: Dataset, fitted: Floats) -> list[str]:
     if len(data.y) < _FEWEST_ROWS:
         return []
     varying = np.flatnonzero(np.ptp(data.y, axis=0)).tolist()
-    found = [_explain(data, output, fitted[:, output]) for output in varying]
-    return [note for _, note in sorted(filter(None, found))[-1:]]
+    found = [own for output in varying if (own := _explain(data, output, fitted[:, output]))]
+    return [max(found)[1]] if found else []
 
 
 def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | None:
@@ -29,9 +23,12 @@ def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | 
     true, column = data.y[rows, output], data.outputs[output]
     errors = true - fitted[rows]
     noise = np.median(np.abs(np.diff(errors)))
-    ways = _directions(true, max(_LEAST_TURN * np.ptp(true), _NOISES * noise))
-    speeds = [_speeds(fitted, rows, span) for span in _SPANS if 10 * span <= len(fitted)]
-    if errors.std() < _NEGLIGIBLE * np.ptp(true) or min(np.mean(ways > 0), np.mean(ways < 0)) < _RARER_WAY:
+    ways = _directions(true, max(TUNING.least_turn * np.ptp(true), TUNING.turn_noises * noise))
+    speeds = [_speeds(fitted, rows, span) for span in TUNING.speed_spans if 10 * span <= len(fitted)]
+    if (
+        errors.std() < TUNING.negligible * np.ptp(true)
+        or min(np.mean(ways > 0), np.mean(ways < 0)) < TUNING.rarer_way
+    ):
         return None
 
     # What the level alone explains is the curve's misfit, and what time explains may be drift.
@@ -43,8 +40,8 @@ def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | 
     despite_drift, left = _remainder(errors, time), _remainder(errors, time, cause)
     evidence = _independent_rows(left) * (despite_drift @ despite_drift / (left @ left + 1e-300) - 1)
     # With few levels, the direction may be little more than another name for them.
-    is_distinct = best > 0 or cause.var() > _RARER_WAY
-    if share < _LEAST_SHARE or evidence < _LEAST_F or not is_distinct:
+    is_distinct = best > 0 or cause.var() > TUNING.rarer_way
+    if share < TUNING.least_share or evidence < TUNING.least_evidence or not is_distinct:
         return None
 
     size = (cause @ errors) / (cause @ cause)

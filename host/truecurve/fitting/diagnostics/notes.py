@@ -6,7 +6,7 @@ from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.rows import Loss
 from truecurve.provenance import Residual
-from truecurve.text import passed_over, some_numbers
+from truecurve.text import counted, passed_over, some_numbers
 
 _FEW_POINTS = 8
 
@@ -15,7 +15,7 @@ def table_notes(data: Dataset) -> list[str]:
     notes = list(data.notes)
     if data.skipped_lines:
         count, lines = len(data.skipped_lines), some_numbers("line", data.skipped_lines)
-        notes.append(f"Left out {count:,} row{'s' * (count > 1)} with missing values: {lines}.")
+        notes.append(f"Left out {counted(count, 'row')} with missing values: {lines}.")
     if data.ignored_lines:
         notes.append(passed_over(data.ignored_lines))
     for columns, values, effect in (
@@ -39,14 +39,13 @@ def _rare_label_notes(data: Dataset) -> list[str]:
 
 
 def size_notes(calibration: Calibration) -> list[str]:
-    notes = []
     if not calibration.can_validate:
-        notes.append("The table is too small to validate, so the error between its points is unknown.")
-    elif calibration.points < _FEW_POINTS:
-        notes.append(
+        return ["The table is too small to validate, so the error between its points is unknown."]
+    if calibration.points < _FEW_POINTS:
+        return [
             f"With {calibration.points} points the table is too small to validate well: the error is rough."
-        )
-    return notes
+        ]
+    return []
 
 
 def worst_residuals(calibration: Calibration, fitted: Floats, count: int = 3) -> tuple[Residual, ...]:

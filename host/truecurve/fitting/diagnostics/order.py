@@ -12,7 +12,8 @@ def is_ordered(cells: Floats) -> bool:
 def discord(cells: Floats) -> Floats:
     """Rows x rows: how far each pair runs against the direction of a table that mostly has one."""
     direction = _direction(cells)
-    return np.sqrt(np.maximum(-_products(cells) * np.sign(direction), 0)) * (abs(direction) > 0.3)
+    way = np.sign(direction) if abs(direction) > 0.3 else 0
+    return np.sqrt(np.maximum(-way * _products(cells), 0))
 
 
 def neighbours(x: Floats, row: int, without: frozenset[int]) -> Ints:

@@ -6,13 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from truecurve.dataset import Dataset, Floats
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
-
-_MOST_STEPS = 24  # a longer table is averaged into so many, so that each step stands clear of the noise
-_FLAT = 0.1  # a plateau's whole rise, in the steps before it; a curve that only levels off has far more
-_SHORTEST = 0.025  # of the truth's span: over less, noise can hide a rise
-_PILE = 0.005  # of an input's span: with several inputs, the rows this near its end may be saturated
-_MISFIT = 5  # they are, if their errors are this many times the others'
 
 
 @dataclass(frozen=True)
@@ -55,24 +50,24 @@ def find_plateaus(calibration: Calibration, errors: Floats) -> list[Plateau]:
 def _flat_end(readings: Floats, truth: Floats) -> NDArray[np.bool_]:
     """The rows of the longest stretch at the highest readings over which they hardly rise at all."""
     ranks = np.unique(truth * np.sign(np.cov(readings, truth)[0, 1]), return_inverse=True)[1]
-    steps = ranks * min(_MOST_STEPS, ranks.max() + 1) // (ranks.max() + 1)
+    steps = ranks * min(TUNING.plateau_steps, ranks.max() + 1) // (ranks.max() + 1)
     levels, truths = (np.bincount(steps, values) / np.bincount(steps) for values in (readings, truth))
     for start in range(2, len(levels) - 1):
         rise, run = levels[start] - levels[start - 2], abs(truths[start] - truths[start - 2])
         width = min(2 * abs(truths[-1] - truths[start]) / run, 1)
-        is_long = abs(truths[-1] - truths[start]) >= _SHORTEST * np.ptp(truths)
-        if is_long and np.ptp(levels[start:]) < _FLAT * width * rise / 2:
+        is_long = abs(truths[-1] - truths[start]) >= TUNING.shortest_plateau * np.ptp(truths)
+        if is_long and np.ptp(levels[start:]) < TUNING.flat * width * rise / 2:
             return steps >= start
     return np.zeros(len(readings), bool)
 
 
 def _misfitted_pile(readings: Floats, errors: Floats, is_log: bool) -> NDArray[np.bool_]:
     """A set point piles rows up too, but as much at its other values, and a model can follow them."""
-    depths = ((readings.max() - readings) / np.ptp(readings) / _PILE).astype(int)
+    depths = ((readings.max() - readings) / np.ptp(readings) / TUNING.pile_depth).astype(int)
     counts, pile = np.bincount(depths), depths == 0
     stands_out = counts[0] >= 3 and counts[0] > 3 * np.median(counts[1:][counts[1:] > 0])
     if is_log:
         # A smooth signal lingers where it turns: as long in the first depth as in the next three.
         stands_out = stands_out and counts[0] > 3 * counts[1:4].sum()
     ours, theirs = (np.median(np.abs(errors[rows]), axis=0) for rows in (pile, ~pile))
-    return pile & (stands_out and bool((ours > _MISFIT * theirs).any()))
+    return pile & (stands_out and bool((ours > TUNING.pile_misfit * theirs).any()))

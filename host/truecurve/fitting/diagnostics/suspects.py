@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from truecurve.dataset import Dataset, Ints
 from truecurve.fitting.diagnostics.slips import DIGIT, FAR, UNEXPLAINED, Slip
 from truecurve.fitting.diagnostics.typos import find_typos
-from truecurve.fitting.diagnostics.wild import Wild, wild_values
+from truecurve.fitting.diagnostics.wild import Wild, rows_of, wild_values
 from truecurve.fitting.validation.folds import Predictor
 from truecurve.fitting.validation.points import calibration_points
 from truecurve.fitting.validation.rows import Loss
@@ -26,7 +26,7 @@ class Suspects:
     def __init__(self, data: Dataset, is_dynamic: bool, seed: int) -> None:
         self.data, self._cells = data, np.column_stack([data.x, data.y])
         self._wilds = wild_values(data, is_dynamic)
-        self.wild = np.any([np.zeros(len(data.x), bool), *(wild.rows for wild in self._wilds)], axis=0)
+        self.wild = rows_of(self._wilds, len(data.x))
         self._slips = {} if is_dynamic or data.classes else self._find_slips(seed)
         self._typos = {rows: slip for rows, slip in self._slips.items() if not self.wild[list(rows)].any()}
 
@@ -73,7 +73,7 @@ class Suspects:
 
     def _find_slips(self, seed: int) -> dict[tuple[int, ...], Slip]:
         """Repeated readings of a standard stand or fall together."""
-        marked = np.any([np.zeros_like(self.wild), *(w.rows for w in self._wilds if w.is_marker)], axis=0)
+        marked = rows_of([wild for wild in self._wilds if wild.is_marker], len(self.wild))
         tame, far = np.flatnonzero(~self.wild), np.flatnonzero(self.wild & ~marked)
         points = np.full(len(marked), -1)
         points[tame], points[far] = tame[calibration_points(_part(self.data, tame))[1]], far
@@ -126,7 +126,8 @@ def comparison(data: Dataset, kept: Errors, left_out: Errors, rows: int) -> str:
 
 def _sentence(suspect: Suspect) -> str:
     lines = some_numbers("line", suspect.lines[:_MOST_NAMED])
-    lines += f" and {suspect.rows - _MOST_NAMED:,} more" * (suspect.rows > _MOST_NAMED)
+    if suspect.rows > _MOST_NAMED:
+        lines += f" and {suspect.rows - _MOST_NAMED:,} more"
     action = "Left out" if suspect.left_out else "Kept"
     start = f"{action} {lines} as suspect: {suspect.column} is {suspect.value:.7g}"
     if suspect.cause == _MARKER:

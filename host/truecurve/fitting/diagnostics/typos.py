@@ -10,14 +10,9 @@ from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.fitting.diagnostics.account import Account
 from truecurve.fitting.diagnostics.order import discord
 from truecurve.fitting.diagnostics.slips import Slip
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.fitting.diagnostics.witness import Witness
 from truecurve.fitting.validation.rows import Loss, Rows
-
-_WITNESS_ROWS = 64  # and twice that for several inputs, which have fewer warps to try
-_MOST_INPUTS = 12  # with more, so few rows can't contradict one
-_ROUNDS = 3
-# Of a long table: the rows that are looked at, those kept as neighbours, and the oddest, which are judged.
-_SCREENED, _NEIGHBOURS, _JUDGED = 100_000, 1000, 150
 
 
 def find_typos(x: Floats, y: Floats, wild: Ints, seed: int) -> dict[int, Slip]:
@@ -26,16 +21,16 @@ def find_typos(x: Floats, y: Floats, wild: Ints, seed: int) -> dict[int, Slip]:
     columns = np.flatnonzero(np.r_[np.ptp(x[tame], axis=0), np.ptp(y[tame], axis=0)])
     inputs, outputs = columns[columns < x.shape[1]], columns[columns >= x.shape[1]] - x.shape[1]
     table = Loss().rows(x[:, inputs], y[:, outputs])
-    sample = table[tame].sample(_WITNESS_ROWS * min(len(inputs), 2), seed).origins
+    sample = table[tame].sample(TUNING.witness_rows * min(len(inputs), 2), seed).origins
     most = min(max(5, len(sample) // 10), len(sample) - 2 * len(inputs) - 4, len(sample) * 2 // 5)
-    if most < 2 or not len(outputs) or not 0 < len(inputs) <= _MOST_INPUTS:
+    if most < 2 or not len(outputs) or not 0 < len(inputs) <= TUNING.most_inputs:
         return {}
-    rows = table[np.union1d(_shortlist(table[tame], sample, seed), wild[:_JUDGED])]
+    rows = table[np.union1d(_shortlist(table[tame], sample, seed), wild[: TUNING.judged_rows])]
     sample = np.searchsorted(rows.origins, sample)
     account = _likeliest(cache(lambda aside: Account(rows, sample, aside, len(x))), rows, sample, most)
     found = {row: finding.slip for row, finding in account.findings.items()}
     unseen, scores = np.delete(np.arange(len(rows)), sample), account.scores.max(axis=1)
-    for row in sorted(unseen.tolist(), key=lambda row: -scores[row])[:_JUDGED]:
+    for row in sorted(unseen.tolist(), key=lambda row: -scores[row])[: TUNING.judged_rows]:
         is_wild = rows.origins[row] in wild
         if is_wild or scores[row] > account.decisive or account.is_far(row):
             slip, weight = account.finding(row)
@@ -50,7 +45,7 @@ def with_unproven(rows: Rows, typos: Dataset | None, seed: int = 0) -> Rows:
     """A fold's rows, with each of the table's typos that those rows don't contradict by themselves."""
     if typos is None:
         return rows
-    own, count = rows.sample(_WITNESS_ROWS * min(rows.x.shape[1], 2), seed), len(typos.x)
+    own, count = rows.sample(TUNING.witness_rows * min(rows.x.shape[1], 2), seed), len(typos.x)
     x, y = np.vstack([typos.x, own.x]), np.vstack([typos.y, own.y])
     table = Loss().rows(x[:, np.ptp(x, axis=0) > 0], y[:, np.ptp(y, axis=0) > 0])
     account = Account(table, np.arange(len(x)), frozenset(range(count)), len(rows))
@@ -66,19 +61,14 @@ def with_unproven(rows: Rows, typos: Dataset | None, seed: int = 0) -> Rows:
 
 def _likeliest(account: Callable[[frozenset[int]], Account], rows: Rows, sample: Ints, most: int) -> Account:
     """Set the oddest rows aside in turn, since one typo hides another, then take the least odd back."""
-    tried = [account(frozenset(sample[_out_of_place(rows[sample], most - 1)].tolist()))]
-    for _ in range(_ROUNDS):
-        aside = tried[-1].aside.union(tried[-1].oddest())
-        if len(aside) <= most:
-            tried.append(account(aside))
-    for current in tried[0], tried[-1]:
-        while current.aside:
-            guilt = {
-                row: (finding.weight > -np.inf, current.is_far(row), current.oddness(row))
-                for row, finding in current.findings.items()
-            }
-            current = account(current.aside - {min(guilt, key=guilt.__getitem__)})
-            tried.append(current)
+    current = account(frozenset(sample[_out_of_place(rows[sample], most - 1)].tolist()))
+    tried = [current]
+    for _ in range(min(TUNING.rounds, most - len(current.aside))):
+        current = account(current.aside.union(current.oddest()))
+        tried.append(current)
+    while current.aside:
+        current = account(current.aside - {min(sorted(current.aside), key=current.guilt)})
+        tried.append(current)
     return max(tried, key=lambda account: account.weight)
 
 
@@ -91,8 +81,10 @@ def _out_of_place(rows: Rows, most: int) -> Ints:
             gap, span = ordered[-count] - ordered[-count - 1], ordered[-count - 1] - ordered[0]
             if gap > 0.5 * span > 0 and aside.sum() + count < most:
                 aside |= values >= ordered[-count]
-    against = discord(cells) * (rows.x.shape[1] == 1)
-    while (totals := against[:, ~aside].sum(axis=1) * ~aside).any():
+    if rows.x.shape[1] > 1:  # several inputs have no order to keep
+        return np.flatnonzero(aside)
+    against = discord(cells)
+    while (totals := np.where(aside, 0, against[:, ~aside].sum(axis=1))).any():
         if (aside | (totals == totals.max())).sum() > most:
             break
         aside |= totals == totals.max()
@@ -101,11 +93,17 @@ def _out_of_place(rows: Rows, most: int) -> Ints:
 
 def _shortlist(rows: Rows, sample: Ints, seed: int) -> Ints:
     """All the rows of a short table. Of a long one, a sample and those that a first witness misses most."""
-    if len(rows) <= _NEIGHBOURS + _JUDGED:
+    if len(rows) <= TUNING.neighbour_rows + TUNING.judged_rows:
         return rows.origins
-    seen, screened = rows[np.searchsorted(rows.origins, sample)], rows.sample(_SCREENED, seed)
+    seen, screened = rows[np.searchsorted(rows.origins, sample)], rows.sample(TUNING.screened_rows, seed)
     witness = Witness(seen, seen.x)
     expected = np.vstack([witness.expected(x) for x in np.array_split(screened.x, 1 + len(screened) // 500)])
     misses = np.abs(screened.y - expected)
     order = np.argsort(-(misses / (np.median(misses, axis=0) + 1e-100)).max(axis=1))
-    return np.unique(np.r_[sample, rows.sample(_NEIGHBOURS, seed).origins, screened.origins[order[:_JUDGED]]])
+    return np.unique(
+        np.r_[
+            sample,
+            rows.sample(TUNING.neighbour_rows, seed).origins,
+            screened.origins[order[: TUNING.judged_rows]],
+        ]
+    )

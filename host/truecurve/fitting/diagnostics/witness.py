@@ -1,12 +1,14 @@
 """A quick Gaussian process of the rows that are trusted, which says how odd any row is."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from truecurve.dataset import Floats
+from truecurve.fitting.diagnostics.tuning import TUNING
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics import evidence
 from truecurve.numerics.gp import Posterior
@@ -14,10 +16,14 @@ from truecurve.numerics.kernels import NOISE, Kernel, Smoothness
 from truecurve.numerics.warps import Warp
 
 _STRAIGHT = 1e3
-_POLES = (0.005, 0.03, 0.1, 0.3)  # in spans from an end of a column
-_NOISES = (1e-8, 1e-6, 1e-4, 1e-2)
-_TUNING_STEPS = 12
-_PAST_THE_END = 0.15  # of the rise there
+
+
+class _Trial(NamedTuple):
+    gain: float  # the log evidence, but for a constant
+    stretch: "_Stretch"  # of the outputs
+    place: "_Stretch"  # of the inputs
+    kernel: Kernel
+    noise: float
 
 
 class Witness:
@@ -28,20 +34,27 @@ class Witness:
         self.rows, stretches = rows, list(_Stretch.choices(rows.y))
         targets = np.hstack([stretch(rows.y) for stretch in stretches])
         jacobians = np.array([stretch.log_jacobian(rows.y) for stretch in stretches])
-        trials = []
-        for place, smoothness in itertools.product(_placements(reach), Smoothness):
-            t = place(rows.x)
-            kernel = Kernel.prior(t.shape[1], smoothness)
-            matrix = kernel(t, t)
-            for noise in _NOISES:
+        prior = Kernel.prior(rows.x.shape[1], Smoothness.SMOOTH)
+
+        def trials(place: _Stretch, kernel: Kernel) -> Iterator[_Trial]:
+            matrix = kernel(t := place(rows.x), t)
+            for noise in TUNING.noises:
                 gains = Posterior(matrix, targets, noise).log_evidence().reshape(len(stretches), -1)
                 gains = gains.sum(axis=1) + jacobians
-                trials.append((gains.max(), stretches[gains.argmax()], place, kernel, noise))
-        _, self._stretch, self._place, kernel, noise = max(trials, key=lambda trial: trial[0])
+                yield _Trial(gains.max(), stretches[gains.argmax()], place, kernel, noise)
+
+        by_gain = attrgetter("gain")
+        self._place = max(
+            (t for place in _placements(reach) for t in trials(place, prior)), key=by_gain
+        ).place
+        kernels = [replace(prior, smoothness=smoothness) for smoothness in Smoothness]
+        _, self._stretch, _, kernel, noise = max(
+            (t for k in kernels for t in trials(self._place, k)), key=by_gain
+        )
         self._support, self._targets = self._place(rows.x), self._stretch(rows.y)
         start = replace(kernel, parameters=kernel.parameters.copy())
         start.parameters[NOISE] = np.log(noise)
-        kernel, cost = evidence.tune(start, self._support, self._targets, _TUNING_STEPS)
+        kernel, cost = evidence.tune(start, self._support, self._targets, TUNING.tuning_steps)
         self._kernel = kernel
         self._posterior = Posterior(kernel(self._support, self._support), self._targets, kernel.noise)
         # The log density of the rows' outputs, with the constant that makes it comparable between tables.
@@ -52,8 +65,8 @@ class Witness:
         expected, deviations = self._predict(x)
         inside = np.clip(x, self.rows.x.min(axis=0), self.rows.x.max(axis=0))
         past = (inside != x).any(axis=1)
-        if past.any():  # there the warp is a guess too
-            deviations[past] += _PAST_THE_END * np.abs(expected[past] - self._predict(inside[past])[0])
+        if past.any():
+            deviations[past] += TUNING.past_the_end * np.abs(expected[past] - self._predict(inside[past])[0])
         return expected, deviations
 
     def expected(self, x: Floats) -> Floats:
@@ -87,9 +100,9 @@ class _Stretch:
     @classmethod
     def choices(cls, values: Floats) -> Iterator["_Stretch"]:
         low, span = values.min(axis=0), np.where(np.ptp(values, axis=0) > 0, np.ptp(values, axis=0), 1)
-        logarithm = np.where(low > 0, np.clip(low / span, 1e-7, _STRAIGHT), _POLES[0] / 10)
+        logarithm = np.where(low > 0, np.clip(low / span, 1e-7, _STRAIGHT), TUNING.poles[0] / 10)
         warps = [Warp(_STRAIGHT, _STRAIGHT), Warp(logarithm, _STRAIGHT)]
-        for pole in _POLES:
+        for pole in TUNING.poles:
             warps += [Warp(pole, _STRAIGHT), Warp(_STRAIGHT, pole), Warp(pole, pole)]
         return (cls(low, span, warp) for warp in warps)
 

@@ -8,15 +8,11 @@ from truecurve.curve import DATA_EDGE, monomials, terms_up_to
 from truecurve.dataset import Floats
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.planning.plan import rounded
+from truecurve.fitting.planning.tuning import TUNING
 from truecurve.numerics import evidence
 from truecurve.numerics.gp import Posterior
 from truecurve.numerics.kernels import Kernel
 
-_CANDIDATES = 3000
-_AT_AN_END = 0.08  # the share of each setting's draws at either end of its range
-_OF_ITS_OWN = 0.03  # an input is a condition if the settings so far leave this share of its variance
-_WORST_MISS = 0.1  # about 7% of a reading's span: with more, the true values don't settle the readings
-_FARTHEST = 1.1  # an expected reading stays this near the table's range
 _EXPECTED_STEPS = 10_000
 
 
@@ -55,7 +51,9 @@ def _each_standard_once(values: Floats, standards: Floats, measured: Floats) -> 
 
 def _drawn(columns: Floats, steps: int, rng: np.random.Generator) -> Floats:
     """Settings within each column's range. Half are spread as its rows are, which may be by ratios."""
-    shares = (rng.random((_CANDIDATES, columns.shape[1])) - _AT_AN_END) / (1 - 2 * _AT_AN_END)
+    shares = (rng.random((TUNING.candidates, columns.shape[1])) - TUNING.at_an_end) / (
+        1 - 2 * TUNING.at_an_end
+    )
     for own, column in zip(shares.T, columns.T, strict=True):
         levels = np.unique(column)
         own[::2] = np.interp(own[::2], [0, 1], levels[[0, -1]])
@@ -81,7 +79,7 @@ def _by_true_values(table: Floats, inputs: int, rng: np.random.Generator) -> Flo
     kernel = evidence.tune(Kernel.prior(len(settings)), t, responses, 20)[0]
     posterior = Posterior(kernel(t, t), responses, kernel.noise)
     misses = np.median(np.abs(posterior.held_out_residuals(np.arange(len(t)))), axis=0)
-    if (misses > _WORST_MISS).any() and len(t) >= 2 ** (len(settings) + 1):
+    if (misses > TUNING.worst_miss).any() and len(t) >= 2 ** (len(settings) + 1):
         return table[:0]
     drawn = _drawn(table[:, settings], 100, rng)
     expected = posterior.mean(kernel((drawn - middle[settings]) * gain[settings], t))
@@ -89,7 +87,7 @@ def _by_true_values(table: Floats, inputs: int, rng: np.random.Generator) -> Flo
     points[:, settings] = drawn
     limits = (low - span)[sensed], (high + span)[sensed]
     points[:, sensed] = rounded(middle[sensed] + expected / gain[sensed], *limits, _EXPECTED_STEPS)
-    return points[(np.abs(expected) < _FARTHEST * DATA_EDGE).all(axis=1)]
+    return points[(np.abs(expected) < TUNING.farthest * DATA_EDGE).all(axis=1)]
 
 
 def _settings(unit: Floats, inputs: list[int], outputs: list[int]) -> list[int]:
@@ -102,7 +100,7 @@ def _settings(unit: Floats, inputs: list[int], outputs: list[int]) -> list[int]:
         basis = monomials(unit[:, settings], terms)
         residuals = unit[:, left] - basis @ np.linalg.lstsq(basis, unit[:, left])[0]
         unexplained = residuals.var(axis=0) / unit[:, left].var(axis=0)
-        if unexplained.max() < _OF_ITS_OWN:
+        if unexplained.max() < TUNING.of_its_own:
             break
         settings.append(left[int(unexplained.argmax())])
     return settings

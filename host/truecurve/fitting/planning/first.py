@@ -9,10 +9,10 @@ from truecurve.dataset import Column, Floats, Plan
 from truecurve.errors import FitError
 from truecurve.fitting.planning.greedy import Variances
 from truecurve.fitting.planning.plan import require_count, rounded
+from truecurve.fitting.planning.tuning import TUNING
 from truecurve.numerics.kernels import Kernel, Smoothness
 
 MAX_RANGES = 8
-_DECADES = 100  # a range whose ends are this many times apart is stepped through by ratios
 
 
 def first_plan(ranges: Mapping[Column, tuple[float, float]], count: int) -> Plan:
@@ -27,7 +27,7 @@ def first_plan(ranges: Mapping[Column, tuple[float, float]], count: int) -> Plan
         raise FitError("Each range must go from a lower number to a higher one.")
     shares = np.linspace(0, 1, count)[:, None] if len(ranges) == 1 else _spread(len(ranges), count)
     points = low + shares * (high - low)
-    for column in np.flatnonzero((low > 0) & (high >= _DECADES * low)):
+    for column in np.flatnonzero((low > 0) & (high >= TUNING.decades * low)):
         points[:, column] = low[column] * (high[column] / low[column]) ** shares[:, column]
     points = rounded(np.where(shares == 1, high, points), low, high)
     return Plan(tuple(ranges), points[np.lexsort(points.T)])

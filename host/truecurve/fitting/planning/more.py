@@ -12,14 +12,12 @@ from truecurve.fitting.band.doubt import Process
 from truecurve.fitting.planning.candidates import candidates
 from truecurve.fitting.planning.greedy import Variances
 from truecurve.fitting.planning.plan import require_count
+from truecurve.fitting.planning.tuning import TUNING
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.model import Model
 from truecurve.numerics.kernels import DETAIL, METRIC, NOISE, Kernel
 from truecurve.text import counted
-
-_LEAST_DETAIL = 1e6  # in variances of the noise
-_NOTABLE_GAIN = 0.05
 
 
 def require_plannable(model: Model) -> None:
@@ -58,7 +56,7 @@ def next_points(model: Model, data: Dataset, count: int) -> Plan:
         raise FitError(f"Only {len(chosen)} more points differ from the table's. Ask for fewer.")
     likely, at_best = (_gains(after_the_rows(kernel), chosen) for kernel in (process.kernel, wary))
     summary = f"{counted(count, 'more point')} should cut the curve's largest doubt by {likely[-1]:.0%}"
-    if at_best[-1] > likely[-1] + _NOTABLE_GAIN:
+    if at_best[-1] > likely[-1] + TUNING.notable_gain:
         summary += f", or by {at_best[-1]:.0%} if the table has next to no noise"
     picked = np.array(chosen) - len(rows)
     points = np.hstack([y[picked], x[picked]])
@@ -89,7 +87,7 @@ def _wary(kernel: Kernel) -> Kernel:
     """A small table may miss a bend, or take it for noise. So the choice always allows for detail."""
     parameters, prior = kernel.parameters.copy(), Kernel.prior(kernel.axes).parameters
     parameters[DETAIL] = max(parameters[DETAIL], prior[DETAIL])
-    parameters[NOISE] = min(parameters[NOISE], parameters[DETAIL] - np.log(_LEAST_DETAIL))
+    parameters[NOISE] = min(parameters[NOISE], parameters[DETAIL] - np.log(TUNING.least_detail))
     parameters[METRIC:] = np.maximum(parameters[METRIC:], prior[METRIC:] - 1)
     return replace(kernel, parameters=parameters)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy.interpolate import CubicSpline
 from scipy.signal import lfilter
 
 from benchmarks.systems import filtered_cell, gas_sensor, slow_thermistor
@@ -14,7 +15,7 @@ from truecurve.cli import main
 from truecurve.errors import FitError
 from truecurve.fitting.dynamic import run
 from truecurve.fitting.dynamic.behaviour import settling
-from truecurve.fitting.dynamic.blocks import Blocks
+from truecurve.fitting.dynamic.blocks import Blocks, spline_slopes
 from truecurve.fitting.dynamic.series import Record
 from truecurve.fitting.dynamic.structures import Structure
 from truecurve.fitting.dynamic.validation import preferred
@@ -121,6 +122,11 @@ def test_a_byte_budget_holds():
     assert len(fit(data, lags=(0, 1), max_bytes=500).binary) <= 500
     with pytest.raises(FitError, match="over the budget"):
         fit(data, lags=(0, 1), max_bytes=50)
+
+
+def test_a_static_curves_slopes_are_scipys():
+    knots = 1000 + np.cumsum(np.random.default_rng(0).uniform(1, 9, 9))
+    assert spline_slopes(knots) == pytest.approx(CubicSpline(knots, np.eye(9))(knots, 1), abs=1e-9)
 
 
 def test_an_unstable_favourite_gives_way_to_the_next_best(monkeypatch):

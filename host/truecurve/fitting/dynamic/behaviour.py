@@ -17,10 +17,12 @@ def runs_away(trained: Trained) -> bool:
     """Within the table it must stay near the outputs' range. Beyond it, the curve is its best plane."""
     if not trained.memory.output_lags:
         return False
+    if _largest_pole(trained) >= 1:
+        return True
     (_, values), y = trained.free_run, trained.record.y
     low, high = y.min(axis=0), y.max(axis=0)
     margin = high - low + 1e-5 * np.abs(high) + 1e-5
-    return _largest_pole(trained) >= 1 or bool(((values < low - margin) | (values > high + margin)).any())
+    return bool(((values < low - margin) | (values > high + margin)).any())
 
 
 def settling(trained: Trained) -> int:

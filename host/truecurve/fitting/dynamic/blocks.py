@@ -18,7 +18,7 @@ from truecurve.dataset import Floats
 from truecurve.fitting.dynamic.series import Filter, Memory, Record, Series, excerpt
 from truecurve.fitting.dynamic.tuning import TUNING
 from truecurve.numerics.damped_newton import Quadratic, minimise
-from truecurve.numerics.knots import interpolate
+from truecurve.spline import Spline
 from truecurve_formats.fixed import KNOTS
 from truecurve_formats.image import WHOLE_RATE
 
@@ -45,8 +45,8 @@ def fit_blocks(blocks: Blocks, record: Record) -> tuple[Memory, Curve]:
     least_gain = TUNING.least_gain * len(sample)
     best = minimise(start, problem.quadratic, problem.moved, TUNING.steps, TUNING.damping, least_gain)
     memory = problem.memory(best.unknowns)
-    stored = tuple(Filter(item.column, item.stored_rate / WHOLE_RATE) for item in memory.filters)
-    memory = replace(memory, filters=stored)
+    stored = {Filter(item.column, item.stored_rate / WHOLE_RATE) for item in memory.filters}  # two can meet
+    memory = replace(memory, filters=tuple(sorted(stored)))
     return memory, _curve(memory, record, problem.solve(memory)[0], blocks.degree)
 
 
@@ -71,9 +71,9 @@ class _Problem:
         self._floor = (1e-6 * np.ptp(record.y, axis=0)) ** 2 + 1e-300
         if blocks.pieces:
             self._bent = _leading_input(record)
-            self._knots = np.linspace(
-                all_x[:, self._bent].min(), all_x[:, self._bent].max(), blocks.pieces + 1
-            )
+            bent = all_x[:, self._bent]
+            self._knots = np.linspace(bent.min(), bent.max(), blocks.pieces + 1)
+            self._to_slopes = spline_slopes(self._knots)
 
     def memory(self, unknowns: Floats) -> Memory:
         logs, log_slopes = unknowns[: self._blocks.filters], unknowns[self._blocks.filters :]
@@ -81,7 +81,8 @@ class _Problem:
         if not self._blocks.pieces:
             return Memory(filters=filters)
         values = np.append(0, np.cumsum(np.exp(log_slopes)))
-        spline = interpolate(self._knots, 2 * values / values[-1] - 1)
+        values = 2 * values / values[-1] - 1
+        spline = Spline.smooth(self._knots, values, self._to_slopes @ values).without_overshoot()
         return Memory(filters=filters, bend=Derived(KNOTS, self._bent, self._bent, spline))
 
     def solve(self, memory: Memory) -> tuple[Floats, Floats]:
@@ -122,6 +123,19 @@ def _leading_input(record: Record) -> int:
     x, y = (values - values.mean(axis=0) for values in (record.x, record.y))
     shared = (x.T @ y) ** 2 / (np.outer((x**2).sum(axis=0), (y**2).sum(axis=0)) + 1e-300)
     return int(np.where(np.ptp(record.x, axis=0) > 0, shared.sum(axis=1), -1).argmax())
+
+
+def spline_slopes(knots: Floats) -> Floats:
+    """The matrix from values at the knots to the slopes there of a not-a-knot cubic spline.
+
+    Local slopes leave a quiet sensor up to half as much error again. Importing SciPy's spline would add a
+    sixth of a second to the command.
+    """
+    t, powers = (knots[:, None] - knots[0]) / np.ptp(knots), np.arange(4)
+    beyond = np.maximum(t - t[2:-2].T, 0)
+    basis = np.hstack([t**powers, beyond**3])
+    slopes = np.hstack([powers * t ** np.maximum(powers - 1, 0), 3 * beyond**2])
+    return np.linalg.solve(basis.T, slopes.T).T / np.ptp(knots)
 
 
 def _least_squares(basis: Floats, y: Floats, row_weights: Floats) -> Floats:

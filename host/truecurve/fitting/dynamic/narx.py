@@ -114,16 +114,17 @@ class _Point:
         shares = np.array(TUNING.run_weights if free_run else [1.0])[:, None]
         variances = np.array([((run.values - series.y) ** 2).mean(axis=0) for run in self.runs])
         variances += (1e-6 * series.spans) ** 2
-        self._weights = np.sqrt(shares / variances)
+        self._weights = shares / variances
         self.cost = float(self._precision @ self._drift**2 + len(series) * (shares * np.log(variances)).sum())
 
     def quadratic(self) -> Quadratic:
         normal, gradient = np.diag(self._precision), self._precision * self._drift
         for run, weights in zip(self.runs, self._weights, strict=True):
             jacobian = run.jacobian()
-            jacobian *= np.tile(weights, len(self._y))
-            normal += jacobian @ jacobian.T
             gradient += jacobian @ ((run.values - self._y) * weights).ravel()
+            for output, weight in enumerate(weights):
+                own = np.ascontiguousarray(jacobian[:, output :: len(weights)])
+                normal += weight * (own @ own.T)
         return Quadratic(normal, gradient, normal.diagonal())
 
 
@@ -146,7 +147,7 @@ def refine(
         curve = _with_unknowns(point.curve, point.unknowns + step)
         return _Point(curve, series, free_run, prior, point.runs[-1].values)
 
-    least_gain = TUNING.least_gain * series.y.size
+    least_gain = (TUNING.least_run_gain if free_run else TUNING.least_gain) * series.y.size
     with np.errstate(all="ignore"):  # an unstable point overflows, and is then refused for its cost
         first = _Point(start, series, free_run, prior, series.y)
         if not np.isfinite(first.cost):

@@ -28,8 +28,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     options.settings("a model with lags", "lags", "rate")
     lags = None if options.given["lags"] == "auto" else Memory(*options.given["lags"])
     rate = _rate(data, options)
-    record = Record.of(data)
-    validation = Validation(record, lags.depth if lags else max(map(max, TUNING.lags)), options.seed)
+    validation = Validation(Record.of(data), lags.depth if lags else max(map(max, TUNING.lags)), options.seed)
     _require_rows(data, validation, lags or Memory(0, 1))
 
     progress("Validating in time order")
@@ -37,25 +36,8 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     structures = candidates.with_lags(lags) if lags else candidates.automatic()
     chosen, finished = _best_stable(structures, data, validation, options, rate)
 
-    model, trained = finished.model, finished.trained
-    one_step, free_run = validation.predictions(chosen)
-    method = chosen.describe([column.name for column in data.inputs], trained.memory)
-    answers = responses(trained, data)
-    notes = (*(_describe(answer, rate) for answer in answers), *finished.notes)
-    # What users would otherwise write.
-    plain = [_errors(model, record, values) for values in validation.predictions(Structure(lags or Memory()))]
-    names = ["linear ARX, one step", "linear ARX, free run"] if lags else ["straight line, no memory"]
-    provenance = replace(
-        origin(data, options, method, validation.folds.description, *notes),
-        validated=_errors(model, record, one_step),
-        free_run=_errors(model, record, free_run),
-        rounding=figures(trained.quantised.rounding),
-        baselines=dict(zip(names, plain, strict=False)),
-        band=finished.band,
-        responses=answers,
-    )
-    remembered = trained.series.x, _remembered_columns(data, trained.memory)
-    result = Fit(model, provenance, data, one_step, free_run, remembered=remembered)
+    result = _reported(chosen, finished, data, validation, options)
+    result = result.with_provenance(baselines=_baselines(result.model, validation, lags))
     return result if test is None else _tested(result, test, rate)
 
 
@@ -79,6 +61,33 @@ def _best_stable(
         "With these lags every model runs away once it feeds on its own outputs, as it must on a board. "
         "Use --lags auto, or no past outputs, as in --lags 0,2."
     )
+
+
+def _reported(
+    chosen: Structure, finished: Finished, data: Dataset, validation: Validation, options: FitOptions
+) -> Fit:
+    model, trained, rate = finished.model, finished.trained, _rate(data, options)
+    one_step, free_run = validation.predictions(chosen)
+    method = chosen.describe([column.name for column in data.inputs], trained.memory)
+    answers = responses(trained, data)
+    notes = (*(_describe(answer, rate) for answer in answers), *finished.notes)
+    provenance = replace(
+        origin(data, options, method, validation.folds.description, *notes),
+        validated=_errors(model, validation.record, one_step),
+        free_run=_errors(model, validation.record, free_run),
+        rounding=figures(trained.quantised.rounding),
+        band=finished.band,
+        responses=answers,
+    )
+    remembered = trained.series.x, _remembered_columns(data, trained.memory)
+    return Fit(model, provenance, data, one_step, free_run, remembered=remembered)
+
+
+def _baselines(model: Model, validation: Validation, lags: Memory | None) -> dict[str, Errors]:
+    """What users would otherwise write."""
+    names = ["linear ARX, one step", "linear ARX, free run"] if lags else ["straight line, no memory"]
+    named = zip(names, validation.predictions(Structure(lags or Memory())), strict=False)
+    return {name: _errors(model, validation.record, values) for name, values in named}
 
 
 def _tested(result: Fit, test: Dataset, rate: float) -> Fit:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Tuning:
     # Validation.
     cuts: tuple[float, ...] = (0.55, 0.7, 0.85)  # the stretches' starts: a first fit needs most of the range
-    most_checked: int = 2000  # rows of a stretch, which the board's own code replays one by one
+    most_checked: int = 1500  # rows of a stretch, which the board's own code replays one by one
     most_lead_in: int = 500  # rows of a run ahead of a stretch, unless a filter needs more
     lead_in: int = 5  # time constants, after which a filter has forgotten its start
     probes: int = 2000  # rows at which a curve is rounded, and its slopes are taken
@@ -17,7 +17,8 @@ class Tuning:
 
     # Levenberg-Marquardt.
     steps: int = 18  # with 10, free-run errors are up to a seventh larger
-    least_gain: float = 1.2e-4  # of the squared error, in a step: with 1e-3, some fits stop on a plateau
+    least_gain: float = 1e-3  # of the squared error, in a step: smaller steps only take time
+    least_run_gain: float = 1.2e-4  # the same, for a free run, which can otherwise stop on a plateau
     damping: float = 1e-3  # with less, a first step can leap to a curve that is nearly unstable
 
     # Filters.

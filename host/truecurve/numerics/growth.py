@@ -12,7 +12,7 @@ _MOST_POINTS_TO_CLUSTER = 300
 _SUPPORT = 40
 _GROWTH, _PASSING_STEPS = 1.5, 7  # centres grow by at most this factor, and then move for so many steps
 # Grown under a stiffer ridge, centres don't settle into wide pairs whose large weights cancel.
-_GROWING_RIDGE = 1e-8
+_GROWING_RIDGE = 1e-7
 _WIDTHS = np.array([0.25, 1.0, 5.0])  # sharpness, relative to the kernel that would just tile the points
 
 

@@ -8,7 +8,7 @@ Each system is fitted to one simulated record and tested on another.
 import argparse
 import time
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +22,7 @@ from truecurve.errors import FitError
 KINDS = ("linear", "Wiener", "Hammerstein", "asymmetric", "tanks", "spring")
 _ROWS = (250, 500, 1000, 2000)
 _TEST_ROWS = 1000
+_HEADINGS = ("one step", "free run", "ok readings in the band", "CPU s")
 
 
 class Case(NamedTuple):
@@ -110,18 +111,21 @@ def draw(count: int, seed: int) -> Iterator[Case]:
         yield Case(name, (order, order), system.record(rng, rows), system.record(rng, _TEST_ROWS))
 
 
-def errors(case: Case, lags: tuple[int, int] | Literal["auto"], **options: Any) -> tuple[float, float, float]:
-    """The test RMSE one step ahead and in a free run, in spans, and the CPU seconds. NaN if refused."""
-    start = time.process_time()
+def measure(case: Case, lags: tuple[int, int] | Literal["auto"]) -> list[float]:
+    """For `_HEADINGS`, or NaN if refused. The band is tried from a guessed start, as on a board."""
+    start, test = time.process_time(), case.test
     try:
-        provenance = fit(case.train, lags=lags, test=case.test, **options).provenance
+        model = fit(case.train, lags=lags, test=test)
     except FitError:
-        return np.nan, np.nan, time.process_time() - start
+        return [np.nan] * len(_HEADINGS)
+    seconds, provenance = time.process_time() - start, model.provenance
     assert provenance
     assert provenance.tested
     assert provenance.tested_free_run
-    span, seconds = np.ptp(case.test.y), time.process_time() - start
-    return provenance.tested.rmse[0] / span, provenance.tested_free_run.rmse[0] / span, seconds
+    values, bands, status = model.evaluate_with_uncertainty(test.x)
+    covered = (np.abs(values - test.y) <= bands)[status == 0]
+    errors = np.r_[provenance.tested.rmse, provenance.tested_free_run.rmse] / np.ptp(test.y)
+    return [*errors, covered.mean() if len(covered) else np.nan, seconds]
 
 
 def main() -> None:
@@ -130,12 +134,12 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=36)
     given = parser.parse_args()
     cases = list(draw(given.count, given.seed))
-    figures = np.array([(*errors(case, case.lags), *errors(case, "auto")[1:]) for case in cases])
     names = [*(case.name for case in cases), "geometric mean"]
-    figures = np.vstack([figures, np.exp(np.nanmean(np.log(figures), axis=0))])
-    rows = [[name, *(f"{value:.3g}" for value in row)] for name, row in zip(names, figures, strict=True)]
-    headings = ["system", "given lags: one step", "free run", "CPU s", "auto: free run", "CPU s"]
-    show("Fresh systems: test RMSE, in spans of the output.", headings, rows)
+    for title in ("given lags", "auto"):
+        figures = np.array([measure(case, "auto" if title == "auto" else case.lags) for case in cases])
+        figures = np.vstack([figures, np.exp(np.nanmean(np.log(figures), axis=0))])
+        rows = [[name, *(f"{value:.3g}" for value in row)] for name, row in zip(names, figures, strict=True)]
+        show(f"Fresh systems, {title}: test RMSE, in spans of the output.", ["system", *_HEADINGS], rows)
 
 
 if __name__ == "__main__":

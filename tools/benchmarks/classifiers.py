@@ -82,7 +82,7 @@ def measure(data: Dataset, x: Floats, labels: Ints) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", type=int, default=120)
+    parser.add_argument("--tables", type=int, default=80)
     parser.add_argument("--seed", type=int, default=0)
     given, results = parser.parse_args(), dict[str, list[list[float]]]()
     with threadpool_limits(1):

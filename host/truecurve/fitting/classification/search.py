@@ -83,7 +83,7 @@ def search(
         if best.beats(halved):
             break
         chosen, best = halved, min(best, halved, key=lambda scored: scored.error)
-    return chosen if chosen.beats(plane) else plane
+    return plane if plane.error < chosen.error else chosen
 
 
 def _largest(x: Floats, assembler: Assembler, budget: Budget) -> list[Architecture]:

@@ -11,7 +11,7 @@ class Tuning:
     fold_rows: int = 6000  # a fold's model sees at most this many: more rarely change a choice
     final_rows: int = 30_000  # the same for the final model, and for the rows that score a choice
     fold_effort: Effort = (50, 0.5)  # enough to rank the candidates
-    final_effort: Effort = (300, 0.01)  # a larger gain can stop it on a plateau, with classes merged
+    final_effort: Effort = (300, 0.003)  # a larger gain can stop it on a plateau, with classes merged
     remembered_steps: int = 6  # by L-BFGS: more take longer, and end no lower
     # For each of the network's `Parameters`: its penalty, and about how far it moves. Choosing the
     # penalties by cross-validation is no more accurate.

@@ -12,7 +12,7 @@ class Tuning:
     pilot_evaluations: int = 72  # the same
     least_epsilon: float = 1e-5  # of the span: about what the device resolves
     retuning_rows: int = 150  # up to here, a fold's held-out rows could have swayed C and gamma
-    fold_evaluations: int = 40  # of such a fold's search: the full budget moves the validated error by a few percent
+    fold_evaluations: int = 40  # of such a fold's search: more barely move the validated error
 
     # The reduction
     probes: int = 1000  # several for each unknown of 32 centres

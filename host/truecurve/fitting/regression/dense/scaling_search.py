@@ -83,6 +83,9 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
         if transform.whiten or _is_correlated(best().axes(sample.x)):
             attempt_promising([replace(transform, whiten=not transform.whiten)], 1)
 
+    def attempt_warps() -> None:
+        attempt([replace(best().scaling, knee=knee) for knee in knees])
+
     logs, knees = logarithms(readings), warp_knees(rows)
     attempt(Scaling(Transform(derived), knee) for derived in ((), tuple(logs)) for knee in knees[:2])
     changes = logs
@@ -90,12 +93,13 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
         changes = logs + list(ratios_and_products(readings))
         attempt_promising(map(best().scaling.transform.toggled, straightenings(readings)), 1)
         attempt_whitening()
+        attempt_warps()  # first, since a ratio can make up for a wrong warp by lining a grid's rows up
         attempt_promising(_normalisations(changes), 1)
     for _ in range(TUNING.search_rounds):
         start = best()
         attempt_whitening()
         attempt_promising(map(best().scaling.transform.toggled, changes), TUNING.search_trials)
-        attempt([replace(best().scaling, knee=knee) for knee in knees])
+        attempt_warps()
         if best().cost > start.cost - TUNING.deriving_cost - TUNING.round_gain * sample.y.size:
             break
     if any(item.spline for item in best().scaling.transform.derived):

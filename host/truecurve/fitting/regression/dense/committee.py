@@ -14,6 +14,7 @@ from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.levels import few_levels
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.evidence import Evidence
+from truecurve.numerics.kernels import Kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,18 +26,18 @@ class Committee:
 
     @classmethod
     def of(cls, candidates: list[Member], rows: Rows, seed: int) -> "Committee":
-        """Tune and weigh the candidates."""
+        """Tune the candidates, add variants of whichever leads, and weigh them all."""
         rows, tuning = rows.sample(TUNING.dense_rows, seed), rows.sample(TUNING.tuning_rows, seed)
         members = [FittedMember(member.tuned(tuning, TUNING.settling_steps), rows) for member in candidates]
-        shares = _shares(members, rows)
-        leader = members[int(shares.sum(axis=1).argmax())]
-        if specialists := list(_specialists(leader.member, search_sample(rows, seed))):
+        sample, shares = search_sample(rows, seed), _shares(members, rows)
+        if leaning := _leaning(members[shares.sum(axis=1).argmax()].member, sample, tuning):
+            members.append(FittedMember(leaning, rows))
+            shares = _shares(members, rows)
+        leader = int(shares.sum(axis=1).argmax())
+        if specialists := list(_specialists(members[leader].member, sample)):
             members += [FittedMember(specialist, rows) for specialist in specialists]
             shares = _shares(members, rows)
-        kept = sorted(
-            (index for index, member in enumerate(members) if member is leader or shares[index].any()),
-            key=lambda index: members[index] is not leader,
-        )
+        kept = [leader, *(index for index in np.flatnonzero(shares.any(axis=1)) if index != leader)]
         return cls(rows, tuple(members[index] for index in kept), shares[kept], seed)
 
     @property
@@ -61,6 +62,17 @@ class Committee:
 def _blocks(rows: Rows) -> Ints:
     """Rows with equal numbers are held out together. If all are in one group, it has to be split."""
     return np.unique(rows.points, return_inverse=True)[1] if np.ptp(rows.points) else np.arange(len(rows))
+
+
+def _leaning(member: Member, sample: Rows, rows: Rows) -> Member | None:
+    """With a metric that can lean across the axes. That has many local optima, so it is started twice."""
+    axes = member.kernel.axes
+    if not 1 < axes <= TUNING.paired_inputs or rows.y.size <= TUNING.values_for_a_skew * axes**2:
+        return None
+    afresh = replace(Kernel.prior(axes), zoom=member.kernel.zoom)
+    starts = {afresh: TUNING.fresh_steps, member.kernel: TUNING.settling_steps}
+    tuned = (replace(member, kernel=start.skewed()).tuned(sample, steps) for start, steps in starts.items())
+    return min(tuned, key=lambda member: member.cost).tuned(rows, TUNING.settling_steps)
 
 
 def _specialists(shared: Member, rows: Rows) -> Iterator[Member]:

@@ -23,20 +23,9 @@ def find_members(calibration: Calibration, seed: int) -> list[Member]:
     sample = search_sample(rows, seed)
     tried = _search(rows, sample, calibration.data.x)
     ranked = sorted(tried.values(), key=lambda member: member.cost)
-    best, chosen = ranked[0], ranked[: int(np.clip(TUNING.committee_rows // len(rows), *TUNING.members))]
+    chosen = ranked[: int(np.clip(TUNING.committee_rows // len(rows), *TUNING.members))]
     if few_levels(rows.sample(TUNING.dense_rows, seed), TUNING.most_levels):
         chosen += [member for member in ranked if not member.scaling.transform.derived][:1]
-    if (
-        1 < best.kernel.axes <= TUNING.paired_inputs
-        and rows.y.size > TUNING.values_for_a_skew * best.kernel.axes**2
-    ):
-        # A leaning kernel has many local optima, so it is started twice.
-        afresh = replace(Kernel.prior(best.kernel.axes), zoom=best.kernel.zoom)
-        starts = {afresh: TUNING.fresh_steps, best.kernel: TUNING.settling_steps}
-        leaning = (
-            replace(best, kernel=start.skewed()).tuned(sample, steps) for start, steps in starts.items()
-        )
-        chosen.append(min(leaning, key=lambda member: member.cost))
     return list(dict.fromkeys(chosen))
 
 

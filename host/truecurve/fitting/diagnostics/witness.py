@@ -1,9 +1,8 @@
 """A quick Gaussian process of the rows that are trusted, which says how odd any row is."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +17,6 @@ from truecurve.numerics.warps import Warp
 _STRAIGHT = 1e3
 
 
-class _Trial(NamedTuple):
-    gain: float  # the log evidence, but for a constant
-    stretch: "_Stretch"  # of the outputs
-    place: "_Stretch"  # of the inputs
-    kernel: Kernel
-    noise: float
-
-
 class Witness:
     """Unlike the dense model it takes milliseconds, extrapolates, and knows its own standard deviation."""
 
@@ -36,21 +27,23 @@ class Witness:
         jacobians = np.array([stretch.log_jacobian(rows.y) for stretch in stretches])
         prior = Kernel.prior(rows.x.shape[1], Smoothness.SMOOTH)
 
-        def trials(place: _Stretch, kernel: Kernel) -> Iterator[_Trial]:
-            matrix = kernel(t := place(rows.x), t)
-            for noise in TUNING.noises:
-                gains = Posterior(matrix, targets, noise).log_evidence().reshape(len(stretches), -1)
-                gains = gains.sum(axis=1) + jacobians
-                yield _Trial(gains.max(), stretches[gains.argmax()], place, kernel, noise)
+        def likeliest(
+            places: list[_Stretch], kernels: list[Kernel]
+        ) -> tuple[_Stretch, _Stretch, Kernel, float]:
+            trials = []
+            for place, kernel in itertools.product(places, kernels):
+                t = place(rows.x)
+                matrix = kernel(t, t)
+                for noise in TUNING.noises:
+                    gains = Posterior(matrix, targets, noise).log_evidence().reshape(len(stretches), -1)
+                    gains = gains.sum(axis=1) + jacobians
+                    trials.append((gains.max(), (place, stretches[gains.argmax()], kernel, noise)))
+            return max(trials, key=lambda trial: trial[0])[1]
 
-        by_gain = attrgetter("gain")
-        self._place = max(
-            (t for place in _placements(reach) for t in trials(place, prior)), key=by_gain
-        ).place
+        # The inputs' warp is chosen under one kernel, which takes a third of the time.
+        place = likeliest(_placements(reach), [prior])[0]
         kernels = [replace(prior, smoothness=smoothness) for smoothness in Smoothness]
-        _, self._stretch, _, kernel, noise = max(
-            (t for k in kernels for t in trials(self._place, k)), key=by_gain
-        )
+        self._place, self._stretch, kernel, noise = likeliest([place], kernels)
         self._support, self._targets = self._place(rows.x), self._stretch(rows.y)
         start = replace(kernel, parameters=kernel.parameters.copy())
         start.parameters[NOISE] = np.log(noise)

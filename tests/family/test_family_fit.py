@@ -14,6 +14,7 @@ from truecurve.family.checks import distances
 from truecurve.family.design import best_points
 from truecurve.family.storage import adapter_of
 from truecurve.fitting import ToleranceError
+from truecurve.fitting.family import run_family_fit
 from truecurve.fitting.family.roles import find_conditions
 from truecurve.fitting.family.screening import screened
 from truecurve.simulation.families import PressureSensor
@@ -198,3 +199,8 @@ def test_a_good_unit_is_adapted_from_points_between_the_characterised_standards(
         check = unit(levels)
         adapted = model.with_unit(adapt(model, unit(between), "new").record)
         assert np.abs(adapted.predict(check.x) - check.y).max() < 0.05
+
+
+def test_the_last_standard_of_a_steep_sensor_validates_like_the_others():
+    result = run_family_fit(drawn("gas", 10)[1])
+    assert result.held_out == pytest.approx(result.data.y, rel=0.01, abs=0.5)

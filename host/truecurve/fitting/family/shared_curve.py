@@ -68,11 +68,12 @@ class SharedCurve:
         _, procedure, structure = self.regression
         calibration = Calibration.of(data, self.loss)
         rows = calibration.rows if self.averaged else calibration.readings
-        if structure.probes is not None and procedure.whole.parent and len(calibration.varying) == 1:
-            # A fold's corrections differ a little, and a dense model of one input ends where its rows did.
-            known = procedure.whole.parent.rows.x
-            rows = replace(rows, x=np.clip(rows.x, known.min(axis=0), known.max(axis=0)))
-        curve = structure.fit(replace(procedure.whole, rows=rows, is_fold=True))
+        training = replace(procedure.whole, rows=rows, is_fold=True)
+        if structure.probes is not None and training.parent and len(calibration.varying) == 1:
+            # A fold's corrections differ a little, and a dense model of one input ends where its rows do.
+            training = replace(training, rows=replace(rows, x=_within(rows.x, training.parent.rows.x)))
+            structure = replace(structure, probes=_within(structure.probes, training.dense.rows.x))
+        curve = structure.fit(training)
         program = procedure.quantise(curve, structure.fine).program
         return Model(pack(program, data.inputs + data.outputs, (), np.zeros((0, 0), np.int64)))
 
@@ -89,3 +90,7 @@ class SharedCurve:
         fit, readings = self.regression.fit, self.regression.procedure.calibration.readings
         predicted = np.where(np.isnan(fit.held_out), fit.model.predict(readings.x), fit.held_out)
         return float(np.linalg.norm(readings.rms(predicted) / readings.span))
+
+
+def _within(x: Floats, rows: Floats) -> Floats:
+    return np.clip(x, rows.min(axis=0), rows.max(axis=0))

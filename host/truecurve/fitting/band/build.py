@@ -74,7 +74,7 @@ def add_band(
     most_bytes = min(wanted, options.budget.max_bytes or wanted)
     # The table's own rows stay `ok`, unless a byte budget leaves the tree too small to keep them safely.
     compressor = Compressor(size_of, most_bytes, may_flag_rows=most_bytes < wanted)
-    probes = probe(Deployed(program), target, sample.x, calibration.planned, unchecked, seed)
+    probes = probe(Deployed(program), target, sample.x, unchecked, seed)
     if is_declared:  # the form is trusted over the whole range
         program = compressor.best_of([program], probes._replace(excess=np.zeros(len(probes.x))))
     else:

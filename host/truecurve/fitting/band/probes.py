@@ -29,13 +29,13 @@ class Probes(NamedTuple):
 
 
 def probe(
-    deployed: Deployed, target: Target, rows: Floats, planned: bool, unchecked: Sequence[TwoLevels], seed: int
+    deployed: Deployed, target: Target, rows: Floats, unchecked: Sequence[TwoLevels], seed: int
 ) -> Probes:
     """The `rows` themselves are never due the flag, and what is `unchecked` always is."""
     rows, rng = np.unique(rows, axis=0), np.random.default_rng(seed)
     inputs = int(np.count_nonzero(np.ptp(rows, axis=0)))
     near_count, far_count = TUNING.probes(inputs)
-    near = _near_rows(rows, near_count, inputs, planned, rng)
+    near = _near_rows(rows, near_count, inputs, rng)
     far = _far_from(np.vstack([rows, near]), deployed.ranges, far_count, rng)
     x, sizes = np.vstack([rows, near, far]), [len(rows), len(near), len(far)]
     kinds, shares = np.repeat([ROW, NEAR, FAR], sizes), [TUNING.row_share, 1 - TUNING.row_share, 1]
@@ -50,10 +50,11 @@ def probe(
     return Probes(x, kinds, np.divide(shares, sizes)[kinds], half_widths, excess)
 
 
-def _near_rows(x: Floats, count: int, inputs: int, planned: bool, rng: np.random.Generator) -> Floats:
-    """Points between each of the distinct rows `x` and its nearest neighbours.
+def _near_rows(x: Floats, count: int, inputs: int, rng: np.random.Generator) -> Floats:
+    """Points between each of the distinct rows `x` and its nearest neighbours, and a little beyond.
 
-    Unless the rows are `planned`, fresh readings fall beyond them too, as each row lies beyond the others.
+    Fresh readings fall beyond a scatter's rows, as each row lies beyond the others. Around set points they
+    give the tree a margin, or its corners would cut into the table between two rows.
     """
     parents = rng.permutation(x)[:count]
     unit = (parents - x.min(axis=0)) / np.maximum(np.ptp(x, axis=0), 1e-300)
@@ -62,9 +63,7 @@ def _near_rows(x: Floats, count: int, inputs: int, planned: bool, rng: np.random
     first = np.arange(count) % len(parents)
     others = parents[neighbours[first, rng.integers(reach + 1, size=(2, count))]]
     steps = others - parents[first]
-    along, across = rng.random((count, 1)), rng.random((count, 1)) / 2
-    if not planned:
-        across -= TUNING.leap * rng.random((count, 1))
+    along, across = rng.random((count, 1)), rng.random((count, 1)) / 2 - TUNING.leap * rng.random((count, 1))
     between = parents[first] + along * steps[0] + across * steps[1]
     return np.clip(between, x.min(axis=0), x.max(axis=0))
 

@@ -37,7 +37,7 @@ class Tuning:
     widest_step: float = 3  # of a grid, in a column's median steps: a wider one is a gap
 
     # The tree
-    leap: float = 1.2  # in the steps to a neighbour: how far a fresh reading may fall beyond a scattered row
+    leap: float = 1.2  # in the steps to a neighbour: how far a fresh reading may fall beyond a row
     row_share: float = 0.2  # of the readings near the rows: those at the very rows
     far_worth: float = 0.05  # of keeping a reading `ok` far from the rows, against one near them
     most_risk: float = 30.0  # of leaving a reading `ok`, against the same: a few wild probes mustn't decide

@@ -37,7 +37,7 @@ class Committee:
         if specialists := list(_specialists(members[leader].member, sample)):
             members += [FittedMember(specialist, rows) for specialist in specialists]
             shares = _shares(members, rows)
-        kept = [leader, *(index for index in np.flatnonzero(shares.any(axis=1)) if index != leader)]
+        kept = [leader, *(index for index in np.flatnonzero(shares.any(axis=1)).tolist() if index != leader)]
         return cls(rows, tuple(members[index] for index in kept), shares[kept], seed)
 
     @property

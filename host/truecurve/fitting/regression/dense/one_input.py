@@ -119,10 +119,13 @@ class _Views:
         rows = self.forward
         if len(rows.x) < 3 or not np.ptp(rows.y):
             return np.interp(x, rows.x, rows.y)
-        ranks = np.interp(x, rows.x, np.arange(len(rows.x)))
-        views = self._views(x)
-        beyond = (x < rows.x[0]) | (x > rows.x[-1])  # only the forward view can bend there
-        return np.where(beyond, views[1], np.average(views, axis=0, weights=self._shares(ranks)))
+        inside, ranks = np.clip(x, rows.x[0], rows.x[-1]), np.interp(x, rows.x, np.arange(len(rows.x)))
+        views = self._views(inside)
+        values = np.average(views, axis=0, weights=self._shares(ranks))
+        beyond = x != inside
+        if beyond.any():  # only the forward view can bend there, so the blend carries on as that does
+            values[beyond] += self.forward(x[beyond]) - views[1, beyond]
+        return values
 
     def held_out(self) -> Floats:
         if len(self.forward.x) < 3 or not np.ptp(self.forward.y):

@@ -49,8 +49,8 @@ class Tuning:
     most_curved_axes: int = 6  # beyond, a quadratic gauge has more bytes than any tree that it could spare
 
     def probes(self, inputs: int) -> tuple[int, int]:
-        """Near the rows and far from them. With fewer far ones, `ok` leaks between them."""
-        return (350, 400) if inputs == 1 else (700, 2400)
+        """Near the rows and far from them. With fewer, the flag or `ok` leaks between them."""
+        return (350, 400) if inputs == 1 else (1500, 2400)
 
     def most_bytes(self, inputs: int) -> int:
         """Of a band. Outlining one sweep along each input takes about 2 * inputs**2 splits."""

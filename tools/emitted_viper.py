@@ -60,7 +60,7 @@ def viper_kernel(image: Image) -> tuple[Kernel, str]:
     memory = ViperMemory(32)
     kernel = Kernel(image, memory)
     if image.history:
-        memory.words[kernel.state], memory.words[kernel.state + 1] = 1, image.history[2]
+        memory.words[kernel.at.state], memory.words[kernel.at.state + 1] = 1, image.history[2]
     return kernel, memory.place(kernel.source, WORDS)
 
 
@@ -74,11 +74,11 @@ class Emitter:
     def run(self, binary: bytes, rows: list[list[int]], unit: Sequence[int] = ()) -> list[list[int]]:
         """Each row's output codes, band codes and status. `unit` is the words that a record fills."""
         kernel, source = viper_kernel(Image(binary))
-        for place, word in enumerate(unit, kernel.unit.start):
+        for place, word in enumerate(unit, kernel.at.unit_start):
             kernel.memory.words[place] = word
         code = machine_code(self.mpy_cross, self.architecture, as_viper(source, self.mends), self.folder)
         memory = {WORDS: kernel.memory.words.tobytes()}
-        return [words[len(rows[0]) :] for words in self.execute(code, memory, (), rows, kernel.state)]
+        return [words[len(rows[0]) :] for words in self.execute(code, memory, (), rows, kernel.at.state)]
 
     def _probe(self, words: bytearray, index: int) -> int:
         code = machine_code(self.mpy_cross, self.architecture, as_viper(PROBE, ()), self.folder)

@@ -38,7 +38,7 @@ def domain_scale(lowest: int, highest: int) -> "tuple[int, int, int]":
     return middle, down, LIMIT // (((highest - middle) >> down) + 1)
 
 
-def search_strides(count: int) -> "list[int]":
+def search_strides(count: int) -> list[int]:
     """A binary search with no loop: from item 0, take each stride that lands on an item not past the key."""
     strides = [1]
     while 2 * strides[0] < count:
@@ -62,7 +62,7 @@ def furthest(cutoff: int, shift: int) -> int:
     return min(cutoff << 5 << shift, 1 << 31) - 1
 
 
-def decay_table() -> "list[int]":
+def decay_table() -> list[int]:
     """2 ** -(i / 128) in Q30, with the slope across each cell in the word's own low 11 bits."""
     table = []
     value = 1 << 48

@@ -33,34 +33,37 @@ SECOND_VERSION_TAGS = b"LPBFGMUWY"
 NEEDS_DOUBLE = ord("d")  # present if 32-bit floats are too coarse for the model's values
 
 
-def record_formats(version: int, outputs: int, dimensions: int, flags: int) -> "dict[int, str]":
-    """The `struct` format of one record of each section that is a list of records."""
+def record_formats(version: int, outputs: int, dimensions: int, flags: int) -> "dict[int, bytes]":
+    """The `struct` format of one record of each section that is a list of records.
+
+    They are bytes, since a board would keep short strings for good.
+    """
     return {
-        INPUTS: "<fbii",  # offset, exponent, lowest and highest calibrated code
-        OUTPUTS: "<fbBBi",  # offset, exponent, weight shift, slope shift, constant
+        INPUTS: b"<fbii",  # offset, exponent, lowest and highest calibrated code
+        OUTPUTS: b"<fbBBi",  # offset, exponent, weight shift, slope shift, constant
         # kind, first input, second input, and the largest normalising shift or the number of pieces
-        DERIVED: "<BBBB" if version == 1 else "<BBBH",
-        AXES: "<B",  # shift
-        AXIS_MAP: "<BBi",  # row, column (0 is the constant), coefficient
-        TREND: "<H%di" % outputs,  # parent term * 64 + axis, coefficients
-        SLOPES: "<%di" % outputs,
-        CENTRE_MAP: "<BBi",
-        CENTRES: "<%dH%dh" % (dimensions + 1, outputs),  # position, sharpness, weights
-        REGION_MAP: "<BBi",
-        REGION: "<16H" if flags & SMALL_MAPS else "<32i",
-        CLASSES: "<I",  # the kernel value below which an input is unlike any in training
-        HISTORY: "<BBHf",  # output lags, input lags, readings to settle, readings a second
-        POWERS: "<fbi",  # an output that is 2 to the curve: its offset and exponent, the curve at its top
-        ENDS: "<ii" + "hhB" * 2 * outputs,  # lowest, highest; slope, gain and shift below, and then above
-        PIECES: "<iBB4i",  # start, shift down, shift up, coefficients from the constant on
-        SPLITS: "<BiB",  # feature, threshold, splits in the left subtree
-        LEAVES: "<%dB" % (1 + outputs),  # flag, levels
-        GAUGE_MAP: "<BBi",
-        FILTERS: "<BBH",  # source, its shift down, rate
-        UNIT_INPUTS: "<fbB",  # offset and exponent of the unit's own reading, whether it is corrected
-        UNIT_TERMS: "<BB",  # parent term (0 is the constant), input
-        TYPICAL_UNIT: "<B",  # the bytes of a unit record
-        CHECKS: "<i",  # for each: input codes, output codes, any band codes, status
+        DERIVED: b"<BBBB" if version == 1 else b"<BBBH",
+        AXES: b"<B",  # shift
+        AXIS_MAP: b"<BBi",  # row, column (0 is the constant), coefficient
+        TREND: b"<H%di" % outputs,  # parent term * 64 + axis, coefficients
+        SLOPES: b"<%di" % outputs,
+        CENTRE_MAP: b"<BBi",
+        CENTRES: b"<%dH%dh" % (dimensions + 1, outputs),  # position, sharpness, weights
+        REGION_MAP: b"<BBi",
+        REGION: b"<16H" if flags & SMALL_MAPS else b"<32i",
+        CLASSES: b"<I",  # the kernel value below which an input is unlike any in training
+        HISTORY: b"<BBHf",  # output lags, input lags, readings to settle, readings a second
+        POWERS: b"<fbi",  # an output that is 2 to the curve: its offset and exponent, the curve at its top
+        ENDS: b"<ii" + b"hhB" * 2 * outputs,  # lowest, highest; slope, gain and shift below, and then above
+        PIECES: b"<iBB4i",  # start, shift down, shift up, coefficients from the constant on
+        SPLITS: b"<BiB",  # feature, threshold, splits in the left subtree
+        LEAVES: b"<%dB" % (1 + outputs),  # flag, levels
+        GAUGE_MAP: b"<BBi",
+        FILTERS: b"<BBH",  # source, its shift down, rate
+        UNIT_INPUTS: b"<fbB",  # offset and exponent of the unit's own reading, whether it is corrected
+        UNIT_TERMS: b"<BB",  # parent term (0 is the constant), input
+        TYPICAL_UNIT: b"<B",  # the bytes of a unit record
+        CHECKS: b"<i",  # for each: input codes, output codes, any band codes, status
     }
 
 

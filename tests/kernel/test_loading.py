@@ -80,6 +80,28 @@ def test_a_missing_file_is_not_blamed_on_the_emitter(tmp_path):
     assert unix_micropython.run(script, tmp_path).split() == ["absent"]
 
 
+def test_a_board_reads_no_writer_of_a_step_that_its_model_lacks(tmp_path):
+    script = """
+import json, sys
+from truecurve_device import Model, manifest
+manifest.forget = lambda modules: None
+Model("model.bin")
+print(json.dumps([name.rpartition(".loader.")[2] for name in sys.modules]))
+"""
+    needed_by = {
+        "centres": [image.CENTRES],
+        "derived": [image.DERIVED, image.POWERS],
+        "dynamic": [image.HISTORY],
+        "family": [image.UNIT_INPUTS],
+    }
+    for seed in (1, 7, 26):
+        model = specimen(seed).model
+        (tmp_path / "model.bin").write_bytes(model.binary)
+        imported = json.loads(unix_micropython.run(script, tmp_path))
+        for module, tags in needed_by.items():
+            assert (module in imported) == any(model.image.count(tag) for tag in tags)
+
+
 @pytest.mark.parametrize("writer", [kernel, evaluate, c_kernel])
 def test_a_step_that_a_writer_lacks_fails_at_once(writer, monkeypatch):
     model = specimen(0).model

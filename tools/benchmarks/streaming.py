@@ -20,6 +20,7 @@ from truecurve import Dataset, Model, fit, units
 from truecurve.board.deploy import flash
 from truecurve.board.link import connect
 from truecurve.board.ports import open_port
+from truecurve.board.runtime import library_files
 from truecurve.board.store import Store
 from truecurve.board.text_layout import Format
 from truecurve.monitor import Reading, Readings, watch
@@ -40,6 +41,7 @@ before, began = used(), time.ticks_us()
 """
 _LIBRARY = "from truecurve_device import FLASHED, Model\nmodel = Model(FLASHED[0])"
 _COMPILING = "from truecurve_device import FLASHED, Model\nmodel = Model(open(FLASHED[0], 'rb').read())"
+_INSTALLED = "from truecurve_device import Model\nmodel = Model('bridge.bin', floats=%s)"
 _INSTRUMENT = "from truecurve_device import Instrument\ninstrument = Instrument()\ninstrument.read()"
 _APP = "from truecurve_device import flashed\napp = flashed.load_app()"
 _EACH = """def each(call):
@@ -98,6 +100,9 @@ class Bench:
         _report("Instrument", self._loading(_INSTRUMENT, calls))
         _report("app", self._loading(_APP, {}))
         _report("bytes allocated in 2,000 turns of the loop", self._in_app(_GROWTH))
+        self._install_library()
+        _report("library and model, as mip installs them", self._loading(_INSTALLED % True, {}))
+        _report("the same, without floats", self._loading(_INSTALLED % False, {}))
 
     def heap(self) -> None:
         for name, model in (("the bridge", self._model), ("with a record", self._trimmed())):
@@ -153,6 +158,13 @@ class Bench:
     def _erase(self) -> None:
         with connect(self._pico.port) as link:
             link.run(_FORMAT)
+
+    def _install_library(self) -> None:
+        self._erase()
+        with connect(self._pico.port) as link:
+            store = Store(link)
+            store.write_entries({f"lib/{path}": source for path, source in library_files().items()})
+            store.write("bridge.bin", self._model.binary)
 
     def _flash(self, model: Model, rate: float, style: Format = "frames") -> None:
         self._pico.command("adc 0 1800", "adc 1 1900")

@@ -116,5 +116,5 @@ def describe(image: "Image", kernel: "Kernel") -> "tuple[Any, ...]":
         (image.output_names, image.output_units, image.output_scales),
         (image.labels, image.history, checks, image.unit_shape),
         NEEDS_DOUBLE in image.sections,
-        (kernel.bands, kernel.state, kernel.unit.start, kernel.unit.end),
+        (kernel.at.bands, kernel.at.state, kernel.at.unit_start, kernel.at.unit_end),
     )

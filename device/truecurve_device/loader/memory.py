@@ -37,11 +37,11 @@ class Memory:
     def point_at_word(self, index: int) -> str:
         return "home+%d" % self.word_step(index)
 
-    def word(self, index: "int | str", pointer: str = "p") -> str:
+    def word(self, index: int | str, pointer: str = "p") -> str:
         """A word to store to, or to load where the sign doesn't matter."""
         return "words[%s+(%s)]" % (pointer, index)
 
-    def signed(self, index: "int | str", pointer: str = "p") -> str:
+    def signed(self, index: int | str, pointer: str = "p") -> str:
         return self.word(index, pointer)
 
     def half(self, word: int, index: int, pointer: str) -> str:
@@ -57,7 +57,7 @@ class ViperMemory(Memory):
 
     def __init__(self, word_bits: int) -> None:
         super().__init__()
-        self._word_bits = word_bits
+        self.word_bits = word_bits
 
     def origin(self) -> str:
         return "word_base"
@@ -65,14 +65,14 @@ class ViperMemory(Memory):
     def word_step(self, count: int) -> int:
         return 4 * count
 
-    def word(self, index: "int | str", pointer: str = "p") -> str:
+    def word(self, index: int | str, pointer: str = "p") -> str:
         # From 1.26, Xtensa's emitter loses a pointer that isn't in a register if the offset passes 8 bits.
         if isinstance(index, int) and index > 255:
             return "ptr32(%s+%d)[0]" % (pointer, self.word_step(index))
         return "ptr32(%s)[%s]" % (pointer, index)
 
-    def signed(self, index: "int | str", pointer: str = "p") -> str:
-        if self._word_bits == 32:
+    def signed(self, index: int | str, pointer: str = "p") -> str:
+        if self.word_bits == 32:
             return self.word(index, pointer)
         return "((%s<<32)>>32)" % self.word(index, pointer)  # a 64-bit port loads without the sign
 
@@ -80,7 +80,7 @@ class ViperMemory(Memory):
         return "ptr16(%s)[%d]" % (pointer, 2 * word + index)  # every port with an emitter is little-endian
 
     def bits(self, value: str, lowest: int, count: int) -> str:
-        if self._word_bits != 32:
+        if self.word_bits != 32:
             return super().bits(value, lowest, count)
         return "int(uint(%s<<%d)>>%d)" % (value, 32 - lowest - count, 32 - count)  # faster than a long mask
 

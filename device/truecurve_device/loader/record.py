@@ -17,7 +17,7 @@ def _read(path: str) -> bytes:
 def load_record(model: "Model", source: "str | bytes") -> unit.Record:
     record = unit.Record(_read(source) if isinstance(source, str) else source)
     record.require_for(model.id, model._unit_shape)
-    # In the order that `UnitSteps` reserves them.
+    # In the order that `kernel.Layout` reserves them.
     words = [gain for gain, _, _ in record.outputs] + [zero for _, zero, _ in record.outputs]
     if record.coefficients:
         words += [0] + record.family_words()

@@ -102,8 +102,9 @@ class Writer:
         self.begin_walk(table)
         self.write("n=home+n-1")
 
-    def end_walk(self, record_words: int) -> None:
-        self.write("p+=%d" % self.memory.word_step(record_words))
+    def end_walk(self, size: int) -> None:
+        """`size` is a record's words."""
+        self.write("p+=%d" % self.memory.word_step(size))
         self.end()
         self.write("p=home")
 
@@ -163,7 +164,7 @@ class Writer:
         self, rows: "Iterable[tuple[int, list[tuple[int, int]]]]", source: int, target: int
     ) -> None:
         for word, (constant, products) in enumerate(rows, target):
-            self.write("b=%d" % constant)
+            self.write("b={constant}", constant=constant)
             for column, coefficient in products:
                 (upper, lower), high = self.halves(source + column), coefficient >> 15
                 template = _ADD_MULTIPLE if high else _ADD_SMALL_MULTIPLE
@@ -187,23 +188,11 @@ class Writer:
             self.reserve(1)
         self.reserve(1)
         self.begin("b=%s\nwhile n:=%s:" % (memory.point_at_word(table), memory.word(0, "b")))
-        self.write("c=%s;b+=%d" % (memory.signed(1, "b"), step(2)))
+        self.write("c={constant};b+={step}", constant=memory.signed(1, "b"), step=step(2))
         self.begin("while a:=%s:" % memory.half(0, 1, "b"))
         self.write("a=" + memory.signed("a"))
         self.write(ADD_PRODUCT, sum="c", high=memory.signed(1, "b"), low=memory.half(0, 0, "b"))
         self.write("b+=%d" % step(2))
         self.end()
-        self.write("a=n;%s=c;b+=%d" % (memory.word("a"), step(1)))
+        self.write("a=n;{target}=c;b+={step}", target=memory.word("a"), step=step(1))
         self.end()
-
-    def sum_series(self, series: "Sequence[int]") -> None:
-        """Set c to a polynomial of a, none of whose coefficients is 0. Overwrites a and b."""
-        memory = self.memory
-        table = memory.point_at_word(memory.reserve(series[1:]))
-        self.reserve(1)
-        self.write(SPLIT, high="high", low="low")
-        self.begin("a=%d;p=%s\nwhile b:=%s:" % (series[0], table, memory.signed(0)))
-        self.write(ADD_PRODUCT, sum="b", high="high", low="low")
-        self.write("a=b;p+=%d" % memory.word_step(1))
-        self.end()
-        self.write("c=a;p=home")

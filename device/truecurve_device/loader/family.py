@@ -1,33 +1,47 @@
-"""Writes the kernel's steps that follow a unit's record. The record's numbers stay in memory."""
+"""Writes the steps that a family model takes from a unit's record, whose numbers stay in memory."""
 
 from truecurve_device.loader import templates
-from truecurve_device.loader.writer import ADD_PRODUCT, MOST_SPELLED_OUT, TIMES_C, Writer
+from truecurve_device.loader.writer import ADD_PRODUCT, FLAG, MOST_SPELLED_OUT, TIMES_C
 from truecurve_formats import image
-from truecurve_formats.status import UNADAPTED
+from truecurve_formats.fixed import LIMIT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from truecurve_device.loader.kernel import Kernel
 
 _DOMAIN_FIELDS = ("lowest", "highest", "middle", "down", "factor")  # as `Record.family_words` orders them
 
+# Leaves an input in a, scaled to its unit's domain.
+SCALE_FOR_UNIT = """a={value}
+if a<{lowest}:a={lowest};%s
+if a>{highest}:a={highest};%s
+a=((a-{middle})>>{down})*{factor}""" % (FLAG, FLAG)
 
-class UnitSteps:
-    """The words from `start` to `end` are the record's, which `record.py` fills."""
+# Adds a unit's own uncertainty to a band, in squares to within 3%. Overwrites a, b and c.
+ADD_SPREAD = """a={value};b={own}
+if a<b:c=a;a=b;b=c
+b=(b>>1)-(a>>3)
+if b>0:
+ a+=b
+ if a>%d:a=%d
+{target}=a""" % (LIMIT, LIMIT)
 
-    def __init__(self, writer: Writer, model: image.Image) -> None:
-        self._writer, self._model = writer, model
-        self._outputs, self._inputs, _, self._terms = model.unit_shape or (0, 0, 0, 0)
-        self.start = self._gains = writer.reserve(self._outputs)
-        self._zeros = writer.reserve(self._outputs)
-        if model.typical_unit:
-            self._status = writer.memory.reserve((UNADAPTED,))
-            self._own = writer.memory.reserve(model.typical_unit.family_words())
-            self._domains = self._own + self._outputs
-            self._coefficients = self._domains + len(_DOMAIN_FIELDS) * self._inputs
-        self.end = len(writer.memory.words)
 
-    def correction(self, raw: int) -> int:
-        """Correct the inputs at word `raw`, and return the word where the results start."""
+class Family:
+    """Its words are a status, each output's own uncertainty, each input's domain, and the coefficients."""
+
+    def __init__(self, kernel: "Kernel") -> None:
+        self._writer, self._model, self._at = kernel, kernel.model, kernel.at
+        assert self._model.unit_shape
+        outputs, self._inputs, _, self._terms = self._model.unit_shape
+        self._own = self._at.family + 1
+        self._domains = self._own + outputs
+        self._coefficients = self._domains + len(_DOMAIN_FIELDS) * self._inputs
+
+    def correction(self) -> None:
+        """Correct the inputs, and have later steps read the results in their place."""
         writer, memory, corrected = self._writer, self._writer.memory, self._model.corrected
-        if not corrected:
-            return raw
+        raw = self._at.inputs
         sums = writer.reserve(self._terms)
         scaled, typical = writer.reserve(self._inputs), writer.reserve(self._inputs)
         spell = len(corrected) * (self._terms - 1) <= MOST_SPELLED_OUT
@@ -36,7 +50,7 @@ class UnitSteps:
             value = memory.signed(raw + index, "home")
             domain = {name: memory.signed(place) for place, name in enumerate(_DOMAIN_FIELDS)}
             writer.write("p=" + memory.point_at_word(self._domains + len(domain) * index))
-            writer.write(templates.SCALE_FOR_UNIT, value=value, **domain)
+            writer.write(SCALE_FOR_UNIT, value=value, **domain)
             writer.write("p=home")
             if not spell:
                 writer.write(memory.word(scaled + index) + "=a")
@@ -50,7 +64,7 @@ class UnitSteps:
             products = self._products(self._coefficients + place * self._terms, sums)
             (self._spell if spell else self._walk)(products, scaled)
             writer.write(memory.word(typical + index) + "=b")
-        return typical
+        self._at.inputs = typical
 
     def _products(self, coefficients: int, sums: int) -> "list[tuple[int, int, int, int]]":
         """Horner's rule, from the last term's children to the constant's, as words and an input.
@@ -99,23 +113,7 @@ class UnitSteps:
         writer.write("b=a;a=%s;b+=%s;%s=b" % (memory.word(1), loaded, memory.word("n", "home")))
         writer.end_walk(4)
 
-    def spread(self, bands: int) -> None:
-        if not self._model.corrected:
-            return
+    def spread(self) -> None:
+        bands = self._at.bands
         records: list[dict[str, int]] = [{} for _ in range(self._model.band_count)]
-        self._writer.each(
-            templates.ADD_SPREAD, records, {"value": bands, "own": self._own}, {"target": bands}
-        )
-
-    def trim(self, outputs: int, bands: int) -> None:
-        writer = self._writer
-        records: list[dict[str, int]] = [{} for _ in range(self._outputs)]
-        loads = {"gain": self._gains, "zero": self._zeros, "value": outputs, "band": bands}
-        template = templates.TRIM + (templates.TRIM_BAND if self._model.band_count else "")
-        if records:
-            trims = range(self._gains, self._zeros + self._outputs)
-            writer.begin("if %s:" % "|".join(writer.memory.word(word) for word in trims))
-            writer.each(template, records, loads, {"target": outputs, "to_band": bands}, short=True)
-            writer.end()
-        if self._model.corrected:  # last, since earlier steps take any status to mean `outside`
-            writer.write("status|=" + writer.memory.word(self._status))
+        self._writer.each(ADD_SPREAD, records, {"value": bands, "own": self._own}, {"target": bands})

@@ -52,20 +52,24 @@ class TextStream:
 
     def send(self, table: None, text: bytearray, poll: "Any", write: "Any") -> int:
         """Return the number of characters still waiting. A writable port promises room for one."""
-        while self._sent < self._length:
+        sent, length = self._sent, self._length  # a local is much faster than an attribute
+        while sent < length:
             ready = False
             for _ in poll(0):
                 ready = True
             if not ready:
                 break
-            write(text, self._sent, 1)
-            self._sent += 1
-        return self._length - self._sent
+            write(text, sent, 1)
+            sent += 1
+        self._sent = sent
+        return length - sent
 
     def _add(self, characters: bytes) -> None:
+        at = self._length
         for character in characters:
-            self.text[self._length] = character
-            self._length += 1
+            self.text[at] = character
+            at += 1
+        self._length = at
 
     def _add_number(self, number: int, decimals: int) -> None:
         """number * 10**-decimals, with no exponent: Thonny reads 1e-05 as 5."""

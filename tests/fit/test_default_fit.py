@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.sensors import gas_array
+from benchmarks.sensors import gas_array, ndir, turbidity
 from truecurve import Dataset, fit
 from truecurve.errors import FitError, TruecurveError
 from truecurve.fitting import ToleranceError, run_fit
@@ -389,3 +389,15 @@ def test_a_short_table_of_dependent_inputs_gives_no_wild_model():
     table, fresh = replace(gas_array(rng), rows=30).tables(rng)
     errors = np.abs(fit(table).predict(fresh.x) - fresh.y) / np.ptp(fresh.y, axis=0)
     assert np.quantile(errors, 0.9) < 0.03
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("draw", "levels"), [(turbidity, (5, 12)), (ndir, (4, 5, 5))])
+def test_standards_under_many_conditions_give_no_staircase(draw, levels, seed):
+    rng = np.random.default_rng(seed)
+    sensor = draw(rng)
+    x, y = map(np.column_stack, sensor.respond(grid(*(np.linspace(0, 1, count) for count in levels)).T))
+    x[:, 0] += rng.normal(0, 2e-3 * np.ptp(x[:, 0]), len(x))
+    fresh, truth = map(np.column_stack, sensor.respond(rng.random((len(levels), 500))))
+    # A staircase is off by about a fifth of the step between two standards.
+    assert rms(fit(Dataset.from_arrays(x, y)).predict(fresh) - truth) < 0.05 * np.ptp(y) / (levels[0] - 1)

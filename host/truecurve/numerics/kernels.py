@@ -15,6 +15,7 @@ JITTER = 1e-12  # of the kernel's diagonal: what a Cholesky factorisation in dou
 _PRIOR_MEAN = np.array([-1.0, 0.0, -2.5, -4.0, -8.0, 1.5])
 _PRIOR_SPREAD = np.array([4.0, 2.0, 3.0, 3.0, 8.0, 2.0])
 _SCALE_SPREAD, _SKEW_SPREAD = 1.3, 0.7
+_NO_DETAIL = -30, 0.1  # the mean and spread that hold its size below any noise
 
 
 class Smoothness(Enum):
@@ -54,6 +55,7 @@ class Kernel:
     parameters: Floats
     axes: int
     smoothness: Smoothness = Smoothness.SMOOTH
+    has_detail: bool = True  # without it, only the polynomials are left, which can't follow a step
     zoom: Floats | float = 1.0  # multiplies each axis for the detail, and so moves the prior on its scale
 
     @classmethod
@@ -64,12 +66,19 @@ class Kernel:
         """The mean and standard deviation of each parameter."""
         skews = len(self.parameters) - METRIC - self.axes
         spread = np.r_[_PRIOR_SPREAD, np.full(self.axes, _SCALE_SPREAD), np.full(skews, _SKEW_SPREAD)]
-        return np.pad(Kernel.prior(self.axes).parameters, (0, skews)), spread
+        mean = np.pad(Kernel.prior(self.axes).parameters, (0, skews))
+        if not self.has_detail:
+            mean[DETAIL], spread[DETAIL] = _NO_DETAIL
+        return mean, spread
 
     def on_axes(self, axes: int) -> "Kernel":
         """A start for other axes: the same sizes and noise, and the mean of the scales."""
         scale = self.parameters[METRIC : METRIC + self.axes].mean()
         return replace(self, parameters=np.r_[self.parameters[:METRIC], np.full(axes, scale)], axes=axes)
+
+    def without_detail(self) -> "Kernel":
+        kernel = replace(self, has_detail=False)
+        return replace(kernel, parameters=kernel.prior_moments()[0])
 
     def skewed(self) -> "Kernel":
         """With a lower triangle in its metric, which lets it lean across the axes."""

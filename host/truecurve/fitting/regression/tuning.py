@@ -30,6 +30,7 @@ class Tuning:
     paired_inputs: int = 8  # with more, too many ratios and skews would pass by chance
     most_levels: int = 40  # up to here, a transform can line the rows up so that only their levels are right
     most_swing: float = 2.5  # times the least squared error between levels: a member with more is left out
+    least_steepness: float = 0.75  # of the steepest member's: a staircase has 0.1, and a rounded one 0.7
     least_temper: float = 7.0  # divides the log evidence, since no member's noise model is quite right
     temper_for_a_value: float = 0.1  # and by more on a long table, where the least flaw would decide
     held_out_power: float = 2.0  # a member's share also goes with its held-out squared error to minus this

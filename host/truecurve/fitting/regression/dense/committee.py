@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from truecurve.dataset import Floats, Ints
 from truecurve.fitting.regression.dense.member import FittedMember, Member, Targets
 from truecurve.fitting.regression.dense.scaling_search import search_sample
+from truecurve.fitting.regression.dense.staircases import without_staircases
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.levels import few_levels
@@ -29,15 +30,13 @@ class Committee:
         """Tune the candidates, add variants of whichever leads, and weigh them all."""
         rows, tuning = rows.sample(TUNING.dense_rows, seed), rows.sample(TUNING.tuning_rows, seed)
         members = [FittedMember(member.tuned(tuning, TUNING.settling_steps), rows) for member in candidates]
-        sample, shares = search_sample(rows, seed), _shares(members, rows)
-        if leaning := _leaning(members[shares.sum(axis=1).argmax()].member, sample, tuning):
-            members.append(FittedMember(leaning, rows))
-            shares = _shares(members, rows)
-        leader = int(shares.sum(axis=1).argmax())
-        if specialists := list(_specialists(members[leader].member, sample)):
-            members += [FittedMember(specialist, rows) for specialist in specialists]
-            shares = _shares(members, rows)
-        kept = [leader, *(index for index in np.flatnonzero(shares.any(axis=1)).tolist() if index != leader)]
+        sample = search_sample(rows, seed)
+        members, shares = _weighed(members, rows)
+        if leaning := _leaning(members[0].member, sample, tuning):
+            members, shares = _weighed([*members, FittedMember(leaning, rows)], rows)
+        if specialists := [FittedMember(own, rows) for own in _specialists(members[0].member, sample)]:
+            members, shares = _weighed([*members, *specialists], rows)
+        kept = [index for index, own in enumerate(shares) if index == 0 or own.any()]
         return cls(rows, tuple(members[index] for index in kept), shares[kept], seed)
 
     @property
@@ -86,6 +85,15 @@ def _specialists(shared: Member, rows: Rows) -> Iterator[Member]:
             yield replace(own, cost=shared.cost)  # its own is of one output, and can't be compared
 
 
+def _weighed(members: list[FittedMember], rows: Rows) -> tuple[list[FittedMember], Floats]:
+    """Those that are no staircases, with their shares. The weightiest that serves all outputs comes first."""
+    members = without_staircases(members, rows)
+    shares = _shares(members, rows)
+    is_specialist = [fitted.member.speciality is not None for fitted in members]
+    order = np.lexsort([-shares.sum(axis=1), is_specialist])
+    return [members[index] for index in order], shares[order]
+
+
 def _shares(members: list[FittedMember], rows: Rows) -> Floats:
     """Members x outputs: by tempered evidence, and by the error on rows that are held out."""
     held_out = np.array([fitted.held_out(_blocks(rows)) for fitted in members])
@@ -98,7 +106,7 @@ def _shares(members: list[FittedMember], rows: Rows) -> Floats:
     serves = np.array(
         [[fitted.member.speciality in (None, output) for output in outputs] for fitted in members]
     )
-    # A curve with a flat step at each standard hides the inputs' noise, and so wins on both. Its swing tells.
+    # A member may be right at a column's few levels, and so win on both, and still swing between them.
     swings = np.where(serves, _swings(members, serves, squares, rows), np.inf)
     costs[swings >= TUNING.most_swing * swings.min(axis=0)] = np.inf
 
@@ -110,7 +118,7 @@ def _shares(members: list[FittedMember], rows: Rows) -> Floats:
 def _swings(members: list[FittedMember], serves: NDArray[np.bool_], squares: Floats, rows: Rows) -> Floats:
     """Members x 1: how much worse than the best each is between a column's few levels. 1 if there are none.
 
-    Differences below the usual held-out `squares` don't count, or a staircase would win at its own levels.
+    Differences below the usual held-out `squares` don't count, since they are mostly noise.
     """
     swings, usual = np.ones((len(members), 1)), np.median(squares, axis=0)
     for _, levels in few_levels(rows, TUNING.most_levels):

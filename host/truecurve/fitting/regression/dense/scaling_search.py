@@ -8,6 +8,7 @@ import numpy as np
 from truecurve.curve import Derived, monomials, terms_up_to
 from truecurve.dataset import Floats
 from truecurve.fitting.regression.dense.member import Member, Scaling, Targets
+from truecurve.fitting.regression.dense.staircases import standards
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.transforms import Transform, logarithms, ratios_and_products, straightenings
 from truecurve.fitting.validation.calibration import Calibration
@@ -24,8 +25,13 @@ def find_members(calibration: Calibration, seed: int) -> list[Member]:
     tried = _search(rows, sample, calibration.data.x)
     ranked = sorted(tried.values(), key=lambda member: member.cost)
     chosen = ranked[: int(np.clip(TUNING.committee_rows // len(rows), *TUNING.members))]
-    if few_levels(rows.sample(TUNING.dense_rows, seed), TUNING.most_levels):
+    seen = rows.sample(TUNING.dense_rows, seed)
+    if few_levels(seen, TUNING.most_levels):
         chosen += [member for member in ranked if not member.scaling.transform.derived][:1]
+    if standards(seen):  # every other member may turn out to be a staircase
+        smoothest = sorted(ranked, key=lambda member: _roughness(member.scaling, sample))[:2]
+        polynomials = (replace(member, kernel=member.kernel.without_detail()) for member in smoothest)
+        chosen += [member.tuned(sample, TUNING.warm_steps) for member in polynomials]
     return list(dict.fromkeys(chosen))
 
 

@@ -89,7 +89,9 @@ class Scored:
     distance: float
     expected_rmse: tuple[float, ...]
     validated_rmse: tuple[float, ...]  # empty unless it was a finalist
+    validated_worst: tuple[float, ...]
     chosen: bool
+    verdict: str
 
 
 @dataclass(frozen=True)

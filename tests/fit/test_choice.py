@@ -3,13 +3,15 @@
 import json
 
 import numpy as np
+import pytest
 from click.testing import CliRunner
 
+from truecurve import Dataset, fit
 from truecurve.cli import main
 from truecurve.fitting.regression.select import Score, choose_model, choose_size
 
 LOSSES = np.random.default_rng(0).chisquare(3, 40)
-DISTILLED = Score(600, 0.3, gap=0.2, losses=LOSSES)
+DISTILLED = Score(600, 0.3, stray=0.2, losses=LOSSES)
 
 
 def rival(size, factor, distance=1.0, **others):
@@ -50,7 +52,7 @@ def test_only_a_line_or_a_quadratic_gets_the_benefit_of_the_doubt():
 
 def test_good_held_out_errors_cant_save_a_curve_that_strays_or_turns_back():
     assert choose_model([DISTILLED, rival(200, 1, distance=8)]) == 0
-    assert choose_model([DISTILLED, rival(200, 0.2, gap=10)]) == 0
+    assert choose_model([DISTILLED, rival(200, 0.2, stray=10)]) == 0
     assert choose_model([DISTILLED, rival(200, 0.2, turns_back=True)]) == 0
 
 
@@ -78,3 +80,23 @@ def test_the_command_shows_the_table(tmp_path):
     assert chosen["model"] == shown["method"]
     assert chosen["validated_rmse"] == shown["validated"]["rmse"]
     assert any(row["model"].startswith("straight line") for row in shown["candidates"])
+
+
+def test_each_candidate_is_listed_once_with_its_verdict():
+    x = np.linspace(1, 9, 15)
+    y = np.tanh(x / 3) + np.random.default_rng(0).normal(0, 1e-3, len(x))
+    rows = fit(Dataset.from_arrays(x, y)).provenance.candidates
+    assert len({(row.model, row.bytes) for row in rows}) == len(rows)
+    assert [row.verdict for row in rows if row.chosen] == ["chosen"]
+    (line,) = (row for row in rows if row.model == "straight line, fitted to the rows")
+    assert line.verdict == "too far from the dense model"
+
+
+def test_constant_outputs_leave_the_distances_alone():
+    x = np.linspace(1, 9, 15)
+    y = np.tanh(x / 3) + np.random.default_rng(0).normal(0, 1e-3, len(x))
+    alone, padded = (
+        fit(Dataset.from_arrays(x, outputs)).provenance.candidates[0].distance
+        for outputs in (y, np.column_stack([y, np.ones((len(x), 3))]))
+    )
+    assert padded == pytest.approx(alone, rel=0.05)

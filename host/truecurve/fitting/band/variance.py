@@ -26,6 +26,7 @@ class Covariates:
         nearest = np.sort(squared_distances(self._sites, self._sites), axis=1)[:, 1]
         self._width = 1.5 * np.median(nearest) + 1e-12
         self._smallest = np.maximum(np.quantile(np.abs(values), 0.1, axis=0), deployed.resolution)
+        self._has_one_input = np.count_nonzero(np.ptp(x, axis=0)) == 1
         self._at_rows = self._trends(x, values)
 
     def __call__(self, x: Floats, values: Floats) -> list[Floats]:
@@ -39,7 +40,7 @@ class Covariates:
     def _trends(self, x: Floats, values: Floats) -> Floats:
         """Places x outputs x trends. A slope of 1 makes a deviation proportional to one."""
         trends = [np.hypot(values, self._smallest)]
-        if x.shape[1] == 1:
+        if self._has_one_input:
             trends.append(self._deployed.steepness(x, values))
         return 2 * np.log(np.stack(trends, axis=2))
 

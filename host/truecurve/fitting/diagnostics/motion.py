@@ -40,7 +40,7 @@ def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | 
     despite_drift, left = _remainder(errors, time), _remainder(errors, time, cause)
     evidence = _independent_rows(left) * (despite_drift @ despite_drift / (left @ left + 1e-300) - 1)
     # With few levels, the direction may be little more than another name for them.
-    is_distinct = best > 0 or cause.var() > TUNING.rarer_way
+    is_distinct = best > 0 or cause.var() > TUNING.distinct_direction
     if share < TUNING.least_share or evidence < TUNING.least_evidence or not is_distinct:
         return None
 

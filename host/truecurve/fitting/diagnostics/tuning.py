@@ -60,6 +60,7 @@ class Tuning:
     speed_spans: tuple[int, ...] = (1, 4, 16)  # rows each side of a speed: a long one averages a noisy sensor
     least_turn: float = 0.02  # of the span: a smaller reversal is jitter
     turn_noises: float = 4  # and so is one within this many times the noise
+    distinct_direction: float = 0.1  # the variance of the directions, of at most 1, that levels must leave
     rarer_way: float = 0.1  # of the rows: with fewer going one way, the table is a sweep or is sorted
     least_share: float = 0.3  # of the errors' variance: removing less would lower the RMSE by under a sixth
     least_evidence: float = 25  # an F of five standard errors, since every table is tested in several ways

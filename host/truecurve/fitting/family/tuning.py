@@ -23,7 +23,7 @@ class Tuning:
     shrinkages: tuple[float, ...] = (0.001, 0.01, 0.05, 0.2, 0.5, 1.0)  # of the correlations, to choose from
     prior_rounds: int = 4  # of expectation-maximisation
     units_to_score: int = 30  # enough to choose a shrinkage
-    notable_scatter: float = 1e-3  # of the span: below this error, a curve of all the rows never did better
+    notable_scatter: float = 1e-3  # of the span: below this error, a curve of all the rows gains nothing
     unaveraged_gain: float = 0.8  # of the validated error: means give the truer curve, so rows must be clear
 
     # Odd units and points

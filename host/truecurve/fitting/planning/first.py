@@ -27,7 +27,7 @@ def first_plan(ranges: Mapping[Column, tuple[float, float]], count: int) -> Plan
         raise FitError("Each range must go from a lower number to a higher one.")
     shares = np.linspace(0, 1, count)[:, None] if len(ranges) == 1 else _spread(len(ranges), count)
     points = low + shares * (high - low)
-    for column in np.flatnonzero((low > 0) & (high >= TUNING.decades * low)):
+    for column in np.flatnonzero((low > 0) & (high >= TUNING.widest_even_range * low)):
         points[:, column] = low[column] * (high[column] / low[column]) ** shares[:, column]
     points = rounded(np.where(shares == 1, high, points), low, high)
     return Plan(tuple(ranges), points[np.lexsort(points.T)])

@@ -12,7 +12,7 @@ class Tuning:
     farthest: float = 1.1  # of the table's range: an expected reading beyond it is a guess
     least_detail: float = 1e6  # in variances of the noise, which a small table can't tell from a bend
     notable_gain: float = 0.05  # by which the gain with no noise must be larger, to be worth telling
-    decades: float = 100  # a range whose ends are this many times apart is stepped through by ratios
+    widest_even_range: float = 100  # the ratio of its ends: a wider one is stepped through by ratios
 
 
 TUNING = Tuning()

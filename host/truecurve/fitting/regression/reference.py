@@ -26,6 +26,7 @@ class Reference:
     checks: Rows  # other places, for measuring how near a model of `few_probes` comes
     error: Floats  # each output's held-out RMS error
     uncertainty: Floats  # how far it may be from the truth: a small model need not be much nearer to it
+    varying: Ints  # the outputs that aren't constant
     directions: Floats  # for each output of one input: 1 if it only rises, -1 if it only falls, or 0
 
     @classmethod
@@ -41,7 +42,9 @@ class Reference:
             few = checks = probes
         else:
             probes, few, checks = _spread(dense, calibration, axes, seed)
-        return cls(dense, axes, corners, probes, few, checks, error, uncertainty, directions)
+        spans = np.ptp(rows.y, axis=0)
+        varying = np.flatnonzero(spans) if spans.any() else np.arange(len(spans))
+        return cls(dense, axes, corners, probes, few, checks, error, uncertainty, varying, directions)
 
     def gap(self, curve: Curve) -> Floats:
         """Each output's RMS difference from the dense model."""
@@ -49,7 +52,11 @@ class Reference:
 
     def relative(self, errors: Floats) -> float:
         """One figure for all outputs, each in units of the dense model's error."""
-        return float(np.sqrt(((errors / self.error) ** 2).mean()))
+        return self.pooled(errors / self.error)
+
+    def pooled(self, ratios: Floats) -> float:
+        """Their RMS, over the outputs that vary."""
+        return float(np.sqrt((ratios[self.varying] ** 2).mean()))
 
 
 def _spread(dense: Committee, calibration: Calibration, axes: Axes, seed: int) -> tuple[Rows, Rows, Rows]:
@@ -61,8 +68,8 @@ def _spread(dense: Committee, calibration: Calibration, axes: Axes, seed: int) -
     spread = spread_probes(rows, all_axes, dense, TUNING.probes, calibration.planned, seed)
     probes = rows.loss.rows(np.vstack([anchors, spread.x]), np.vstack([dense(anchors), spread.y]))
     end = len(anchors) + count
-    checked = np.r_[: len(anchors) : axes.count, end : min(end + count, len(probes))]
-    return probes, probes[:end], probes[checked]
+    some_anchors, unseen = np.arange(0, len(anchors), axes.count), np.arange(len(probes))[end : end + count]
+    return probes, probes[:end], probes[np.r_[some_anchors, unseen]]
 
 
 def _errors(dense: Dense, corners: Ints, span: Floats) -> tuple[Floats, Floats]:

@@ -75,7 +75,7 @@ def fit_calibration(
         test,
         level_errors(dense),
     )
-    scores = tuple(table.scored(judge, candidate, candidate is chosen) for candidate in considered)
+    scores = table.scores(judge, considered, chosen)
     result = result.with_provenance(candidates=scores, sizes=table.rungs(judge, considered))
     return Regression(result, procedure, chosen.structure)
 

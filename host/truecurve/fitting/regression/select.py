@@ -14,7 +14,7 @@ class Score:
     size: int  # bytes
     distance: float  # from the dense model, in units of that model's uncertainty
     is_simple: bool = False  # a line or a quadratic
-    gap: float = 0.0  # the same distance, in units of that model's held-out error
+    stray: float = 0.0  # the same distance, in units of that model's held-out error
     turns_back: bool = False  # where the table doesn't
     losses: Floats | None = None  # each calibration point's held-out squared error, once it is validated
 
@@ -66,7 +66,7 @@ def choose_for_log(scores: Sequence[Score]) -> int:
 
 def is_sound(score: Score, incumbent: Score) -> bool:
     """No held-out row can check a curve between the rows, so the dense model does."""
-    return not score.turns_back and score.gap <= max(TUNING.farthest, incumbent.gap)
+    return not score.turns_back and score.stray <= max(TUNING.farthest, incumbent.stray)
 
 
 def _clearly_better(rival: Score, incumbent: Score) -> bool:

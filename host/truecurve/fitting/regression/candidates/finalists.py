@@ -14,7 +14,8 @@ def finalists(judge: Judge, line: Candidate, ratings: Ratings) -> tuple[list[Can
     """The distilled sizes that were tried, and then the finalists, with the incumbent first."""
     up_to_quadratic = {p: rating for p, rating in ratings.items() if p.degree <= 2}
     best = filter(None, [simplest_of_best(judge, up_to_quadratic), simplest_of_best(judge, ratings)])
-    polynomials = [line, *map(judge.candidate, dict.fromkeys(best))]
+    others = [p for p in dict.fromkeys(best) if p.degree > 1 or p.transform.derived or p.lift is not None]
+    polynomials = [line, *map(judge.candidate, others)]
     for polynomial in polynomials:
         if _is_exact(judge, polynomial):
             return [], [judge.validated(polynomial)]

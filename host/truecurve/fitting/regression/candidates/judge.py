@@ -70,9 +70,9 @@ class Judge:
         reference, structure = self.reference, candidate.structure
         return Score(
             size=candidate.size,
-            distance=float(np.sqrt(((candidate.gap / self._uncertainty) ** 2).mean())),
+            distance=reference.pooled(candidate.gap / self._uncertainty),
             is_simple=type(structure) is Polynomial and structure.degree <= 2,
-            gap=reference.relative(candidate.gap),
+            stray=reference.relative(candidate.gap),
             turns_back=not self.keeps_direction(candidate.curve),
             losses=None if candidate.held_out is None else self._losses(candidate.held_out),
         )

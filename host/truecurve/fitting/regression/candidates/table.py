@@ -7,16 +7,11 @@ from truecurve.fitting.regression.structures.polynomial import Polynomial
 from truecurve.provenance import Rung, Scored, figures
 
 
-def scored(judge: Judge, candidate: Candidate, is_chosen: bool) -> Scored:
-    readings, held_out = judge.calibration.readings, candidate.held_out
-    return Scored(
-        model=candidate.structure.describe(judge.calibration.data.inputs),
-        bytes=candidate.size,
-        distance=figures([judge.score(candidate).distance])[0],
-        expected_rmse=_expected_rmse(judge, candidate),
-        validated_rmse=() if held_out is None else figures(readings.rms(held_out)),
-        chosen=is_chosen,
-    )
+def scores(judge: Judge, considered: list[Candidate], chosen: Candidate) -> tuple[Scored, ...]:
+    """One row for each model. Of one that was tried again, or under another ridge, the last try stands."""
+    rows = {(row.model, row.bytes): row for row in (_scored(judge, each, chosen) for each in considered)}
+    winner = _scored(judge, chosen, chosen)
+    return tuple((rows | {(winner.model, winner.bytes): winner}).values())
 
 
 def rungs(judge: Judge, candidates: list[Candidate]) -> tuple[Rung, ...]:
@@ -26,6 +21,31 @@ def rungs(judge: Judge, candidates: list[Candidate]) -> tuple[Rung, ...]:
         for candidate in candidates
         if isinstance(candidate.structure, Polynomial) and candidate.structure.probes is not None
     )
+
+
+def _scored(judge: Judge, candidate: Candidate, chosen: Candidate) -> Scored:
+    readings, held_out = judge.calibration.readings, candidate.held_out
+    return Scored(
+        model=candidate.structure.describe(judge.calibration.data.inputs),
+        bytes=candidate.size,
+        distance=figures([judge.score(candidate).distance])[0],
+        expected_rmse=_expected_rmse(judge, candidate),
+        validated_rmse=() if held_out is None else figures(readings.rms(held_out)),
+        validated_worst=() if held_out is None else figures(readings.worst(held_out)),
+        chosen=candidate is chosen,
+        verdict="chosen" if candidate is chosen else _why_not(judge, candidate, chosen),
+    )
+
+
+def _why_not(judge: Judge, candidate: Candidate, chosen: Candidate) -> str:
+    score = judge.score(candidate)
+    if score.turns_back:
+        return "turns back where the table doesn't"
+    if judge.budget.tolerance:
+        return "misses the tolerance"
+    if candidate.size >= chosen.size:
+        return "no smaller, and not clearly better"
+    return "too far from the dense model" if candidate.held_out is None else "smaller, but not as good"
 
 
 def _expected_rmse(judge: Judge, candidate: Candidate) -> tuple[float, ...]:

@@ -113,13 +113,14 @@ class Target:
         caps = self._brackets.largest_errors(x, values) if self._brackets else np.full_like(values, np.inf)
         caps += factors * np.sqrt(noise)
         half_widths = np.minimum(factors * deviations, caps)
-        if self._spreads.any():
-            of_one_reading = NORMAL_FACTOR * self._deployed.moved_by(self._spreads, x, values)
-            half_widths = np.hypot(half_widths, of_one_reading)
+        scatter = self._deployed.moved_by(self._spreads, x, values) if self._spreads.any() else 0
+        half_widths = np.hypot(half_widths, NORMAL_FACTOR * scatter)
 
         # Few rows widen the factor and shrink the worst error, which alone is no reason for a flag.
         judged = np.minimum(NORMAL_FACTOR * deviations, caps)
-        in_worst_errors = np.maximum(judged * weights / self._worst, judged / self._plain_worst)
+        # The rows are means. Even at their own places, single readings are off by their scatter too.
+        worst = np.minimum(self._worst / weights, self._plain_worst) + TUNING.worst_scatter * scatter
+        in_worst_errors = judged / worst
         is_covered = (unchecked == 1) | np.isfinite(caps)
         if self._grid:
             is_covered[self._grid.holds(x, values)] = True

@@ -31,6 +31,7 @@ class Tuning:
     # The flag. Its limits are half-widths in validated worst errors, of which `ok` must stay under 5
     gap_limit: float = 1.5  # where the doubt itself is a guess
     covered_limit: float = 4.5  # in a grid, in a bracket, or within the checked doubt
+    worst_scatter: float = 3.0  # in spreads: the worst of a few hundred readings of a captured point
     most_widening: float = 1.5  # of the half-width past a lone input's end, where the tree can't see
     grid_levels: int = 30  # a column with more is a scatter
     grid_fullness: float = 0.9  # a few points may have been missed, or left out as typos

@@ -17,7 +17,7 @@ from truecurve.fitting.papers.tuning import TUNING
 from truecurve.fitting.probes import spread_probes
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.structures.polynomial import LEAST_RIDGE, with_coefficients
-from truecurve.fitting.regression.validated import validated_fit
+from truecurve.fitting.regression.validated import Outcome, validated_fit
 from truecurve.fitting.result import Fit
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
@@ -77,9 +77,8 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
         notes += _loss_notes(calibration.readings, held_out, exact) if shrinks else []
     centres = f"{counted(len(curve.centres), 'centre')}, {_CENTRES[settings.reduce]}"
     method = f"{name} with {tuner.describe(trials)}; {centres}"
-    result = validated_fit(
-        calibration, folds, curve, quantised, held_out, baselines, method, assembler, options, test
-    )
+    outcome = Outcome(curve, quantised, method, folds, held_out, baselines)
+    result = validated_fit(outcome, calibration, assembler, options, test)
     return result.with_provenance(notes=(*result.provenance.notes, *notes))
 
 

@@ -19,7 +19,7 @@ from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.structures.declared import declared_structure
 from truecurve.fitting.regression.structures.polynomial import Polynomial
 from truecurve.fitting.regression.structures.structure import Structure, Training
-from truecurve.fitting.regression.validated import validated_fit
+from truecurve.fitting.regression.validated import Outcome, validated_fit
 from truecurve.fitting.result import Fit
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
@@ -62,19 +62,16 @@ def fit_calibration(
     chosen, considered = _choose(judge, polynomials.within_budget(judge, ratings))
 
     # 6. The model.
-    result = validated_fit(
-        calibration,
-        folds,
-        chosen.curve,
-        procedure.quantise(chosen.curve, chosen.structure.fine),
-        chosen.held_out,
-        baselines(procedure, polynomials.best_plain(judge, ratings)),
-        chosen.structure.describe(calibration.data.inputs),
-        assembler,
-        options,
-        test,
-        level_errors(dense),
+    outcome = Outcome(
+        curve=chosen.curve,
+        quantised=procedure.quantise(chosen.curve, chosen.structure.fine),
+        method=chosen.structure.describe(calibration.data.inputs),
+        folds=folds,
+        held_out=chosen.held_out,
+        baselines=baselines(procedure, polynomials.best_plain(judge, ratings)),
+        level_errors=level_errors(dense),
     )
+    result = validated_fit(outcome, calibration, assembler, options, test)
     scores = table.scores(judge, considered, chosen)
     result = result.with_provenance(candidates=scores, sizes=table.rungs(judge, considered))
     return Regression(result, procedure, chosen.structure)
@@ -103,10 +100,12 @@ def _declared(
     folds = calibration.folds(calibration.corners(calibration.plain_axes(rows.x)), options.seed)
     procedure = Procedure.of(calibration, folds, Training(rows), between_rows(rows, options.seed))
     curve = structure.fit(procedure.whole)
-    held_out = procedure.held_out(structure) if len(folds) else None
-    method = f"the form {options.form}: {structure.describe(calibration.data.inputs)}"
-    quantised, rivals = procedure.quantise(curve, structure.fine), baselines(procedure, None)
-    result = validated_fit(
-        calibration, folds, curve, quantised, held_out, rivals, method, assembler, options, test
+    outcome = Outcome(
+        curve=curve,
+        quantised=procedure.quantise(curve, structure.fine),
+        method=f"the form {options.form}: {structure.describe(calibration.data.inputs)}",
+        folds=folds,
+        held_out=procedure.held_out(structure) if len(folds) else None,
+        baselines=baselines(procedure, None),
     )
-    return Regression(result, procedure, structure)
+    return Regression(validated_fit(outcome, calibration, assembler, options, test), procedure, structure)

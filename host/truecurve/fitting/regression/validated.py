@@ -1,6 +1,7 @@
 """Turns any learner's curve of continuous outputs into a model, with its errors and notes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,20 +22,26 @@ from truecurve.integer.regressor import allowed_rounding
 from truecurve.provenance import figures
 
 
+class Outcome(NamedTuple):
+    """What a learner ends with."""
+
+    curve: Curve
+    quantised: Quantised
+    method: str  # for the user
+    folds: Folds
+    held_out: Floats | None  # its folds' predictions of the readings; None if there are no folds
+    baselines: dict[str, Floats]  # the same of other methods, by name
+    level_errors: Sequence[LevelError] = ()
+
+
 def validated_fit(
+    outcome: Outcome,
     calibration: Calibration,
-    folds: Folds,
-    curve: Curve,
-    quantised: Quantised,
-    held_out: Floats | None,
-    baselines: dict[str, Floats],
-    method: str,
     assembler: Assembler,
     options: FitOptions,
     test: Dataset | None,
-    level_errors: Sequence[LevelError] = (),
 ) -> Fit:
-    """`held_out` and the `baselines` are predictions of the readings. The first is None with no folds."""
+    curve, quantised, method, folds, held_out, baselines, level_errors = outcome
     data, readings, tolerance = calibration.data, calibration.readings, options.budget.tolerance
 
     def size_of(program: Program) -> int:

@@ -15,7 +15,7 @@ from truecurve.fitting.regression.candidates.ladders import (
     noise_share,
 )
 from truecurve.fitting.regression.structures.centres import Centres
-from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.polynomial import WithTrend
 from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.rows import Rows
@@ -43,7 +43,7 @@ def direct_rival(judge: Judge, distilled: Candidate) -> Structure | None:
 
 def _ladder(judge: Judge, rows: Rows, distilled: Structure) -> Iterator[tuple[Structure, Curve]]:
     """Structures of rising size, each with its curve of `rows`."""
-    if not isinstance(distilled, Polynomial):
+    if not isinstance(distilled, WithTrend):
         for candidate in knot_ladder(judge):
             structure = replace(candidate.structure, probes=None)
             yield structure, structure.fit_rows(rows)

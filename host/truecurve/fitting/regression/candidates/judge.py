@@ -15,7 +15,7 @@ from truecurve.fitting.regression.reference import Reference
 from truecurve.fitting.regression.relative import logarithmic_lift
 from truecurve.fitting.regression.select import Score
 from truecurve.fitting.regression.structures.centres import Centres
-from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.polynomial import Polynomial, WithTrend
 from truecurve.fitting.regression.structures.structure import Structure
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.calibration import Calibration
@@ -53,10 +53,10 @@ class Judge:
 
     def candidate(self, structure: Structure, curve: Curve | None = None) -> Candidate:
         curve = curve or structure.fit(self.procedure.whole)
-        size = self.size(structure) if isinstance(structure, Polynomial) else self.assembler.size_of(curve)
+        size = self.size(structure) if isinstance(structure, WithTrend) else self.assembler.size_of(curve)
         return Candidate(structure, curve, size, self.reference.gap(curve))
 
-    def size(self, structure: Polynomial) -> int:
+    def size(self, structure: WithTrend) -> int:
         centres = structure.count if isinstance(structure, Centres) else 0
         return self.assembler.size(structure.axes, structure.degree, centres, structure.lift)
 
@@ -71,7 +71,7 @@ class Judge:
         return Score(
             size=candidate.size,
             distance=reference.pooled(candidate.gap / self._uncertainty),
-            is_simple=type(structure) is Polynomial and structure.degree <= 2,
+            is_simple=isinstance(structure, Polynomial) and structure.degree <= 2,
             stray=reference.relative(candidate.gap),
             turns_back=not self.keeps_direction(candidate.curve),
             losses=None if candidate.held_out is None else self._losses(candidate.held_out),

@@ -8,7 +8,7 @@ from truecurve.fitting.budget import Budget
 from truecurve.fitting.regression import select
 from truecurve.fitting.regression.candidates.judge import Candidate, Judge
 from truecurve.fitting.regression.candidates.ladders import distilled_ladders
-from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.polynomial import WithTrend
 from truecurve.fitting.regression.tuning import TUNING
 
 
@@ -49,7 +49,7 @@ def _climb(judge: Judge, ladders: list[Iterator[Candidate]]) -> list[Candidate]:
 def _trend_is_much_of(candidate: Candidate, judge: Judge) -> bool:
     """If it isn't, a lower degree would save fewer bytes than the centres that it needed."""
     structure = candidate.structure
-    if not isinstance(structure, Polynomial):
+    if not isinstance(structure, WithTrend):
         return False
     plane, trend = (judge.assembler.size(structure.axes, n, 0, structure.lift) for n in (1, structure.degree))
     return trend - plane > (candidate.size - trend) / 2

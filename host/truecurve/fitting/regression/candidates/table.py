@@ -3,7 +3,7 @@
 import numpy as np
 
 from truecurve.fitting.regression.candidates.judge import Candidate, Judge
-from truecurve.fitting.regression.structures.polynomial import Polynomial
+from truecurve.fitting.regression.structures.polynomial import WithTrend
 from truecurve.provenance import Rung, Scored, figures
 
 
@@ -19,7 +19,7 @@ def rungs(judge: Judge, candidates: list[Candidate]) -> tuple[Rung, ...]:
     return tuple(
         Rung(len(candidate.curve.centres), candidate.structure.degree, _expected_rmse(judge, candidate))
         for candidate in candidates
-        if isinstance(candidate.structure, Polynomial) and candidate.structure.probes is not None
+        if isinstance(candidate.structure, WithTrend) and candidate.structure.probes is not None
     )
 
 

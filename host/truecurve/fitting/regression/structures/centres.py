@@ -6,7 +6,7 @@ import numpy as np
 
 from truecurve.curve import Curve, monomials
 from truecurve.dataset import Floats
-from truecurve.fitting.regression.structures.polynomial import Polynomial, with_coefficients
+from truecurve.fitting.regression.structures.polynomial import WithTrend, with_coefficients
 from truecurve.fitting.regression.tuning import TUNING
 from truecurve.fitting.validation.rows import Rows
 from truecurve.numerics.centres import Layout, Problem, Solution, refine
@@ -15,7 +15,7 @@ from truecurve.text import counted
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Centres(Polynomial):
+class Centres(WithTrend):
     """They grow from `start` until there are `count`, and then move."""
 
     count: int

@@ -1,4 +1,4 @@
-"""The structure that is a polynomial of transformed inputs."""
+"""Polynomials of transformed inputs."""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,9 @@ LEAST_RIDGE = 1e-13  # settles collinear inputs
 
 
 @dataclass(frozen=True, eq=False)
-class Polynomial(Structure):
+class WithTrend(Structure):
+    """A structure that has a polynomial of transformed inputs, alone or under centres."""
+
     transform: Transform
     axes: Axes
     degree: int
@@ -25,6 +27,9 @@ class Polynomial(Structure):
     def blank(self) -> Curve:
         return Curve.polynomial(self.axes, terms_up_to(self.degree, self.axes.count), np.empty((0, 0)))
 
+
+@dataclass(frozen=True, eq=False)
+class Polynomial(WithTrend):
     @property
     def ridges(self) -> Floats:
         """The ridge falls on the curvature, and not on the plane."""

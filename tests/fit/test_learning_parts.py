@@ -18,6 +18,7 @@ from truecurve.fitting.regression.candidates.polynomials import rate_polynomials
 from truecurve.fitting.regression.structures.polynomial import LEAST_RIDGE, Polynomial
 from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.folds import deal
+from truecurve.fitting.validation.levels import few_levels
 from truecurve.fitting.validation.points import calibration_points
 from truecurve.fitting.validation.rows import Loss
 from truecurve.numerics import centres, kfcm, population
@@ -152,3 +153,11 @@ def test_a_sweep_at_one_standard_is_not_one_point():
     points, repeats = calibration_points(Dataset.from_arrays(np.column_stack([load, celsius]), load))
     assert 50 < len(set(points)) < 100
     assert len(set(repeats)) == 1000
+
+
+def test_measured_standards_are_levels_in_a_short_table_too():
+    rng = np.random.default_rng(0)
+    y = np.repeat([0.0, 500, 1000], 10) + rng.normal(0, 0.1, 30)
+    ((column, levels),) = few_levels(Loss().rows(rng.random((30, 2)), y[:, None]), most=40)
+    assert column == 2
+    assert np.array_equal(levels, np.repeat([0, 1, 2], 10))

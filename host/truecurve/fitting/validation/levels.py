@@ -22,12 +22,12 @@ class LevelError(NamedTuple):
 
 def few_levels(rows: Rows, most: int = _MOST_LEVELS, columns: int = _MOST_COLUMNS) -> list[tuple[int, Ints]]:
     """The first few such columns, among the inputs and then the outputs, each with every row's level."""
-    found = []
+    found, most = [], min(most, len(rows) // 2)
     for index, column in enumerate(np.hstack([rows.x, rows.y]).T):
         values, gap = np.sort(column), _LEAST_GAP * np.ptp(column)
         exact = len(np.unique(values)) <= most
         ends = np.flatnonzero(np.diff(values) > (0 if exact else gap))
         widths = values[np.r_[ends, -1]] - values[np.r_[0, ends + 1]]
-        if 3 <= len(widths) <= min(most, len(column) // 2) and widths.max() < gap:
+        if 3 <= len(widths) <= most and widths.max() < gap:
             found.append((index, np.searchsorted(values[ends], column)))
     return found[:columns]

@@ -86,7 +86,7 @@ class Assembler:
 
     def notes(self, axes: Axes) -> list[str]:
         lost = "The byte budget has no room for the region's whole outline, so fewer readings are flagged."
-        return [lost] * (axes in self._cut)
+        return [lost] if axes in self._cut else []
 
     def size(self, axes: Axes, degree: int, centres: int = 0, lift: Floats | None = None) -> int:
         """At least the bytes of the `bin` export of a model of this shape."""

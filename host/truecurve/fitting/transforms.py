@@ -52,7 +52,7 @@ class Transform:
     def describe(self, names: list[str]) -> str:
         forms = {LOG: "log {0}", RATIO: "{0}/{1}", PRODUCT: "{0}*{1}", KNOTS: "a spline of {0}"}
         parts = [forms[item.kind].format(names[item.first], names[item.second]) for item in self.derived]
-        return ", ".join(parts + ["whitened inputs"] * self.whiten)
+        return ", ".join([*parts, "whitened inputs"] if self.whiten else parts)
 
 
 def logarithms(x: Floats) -> list[Derived]:

@@ -33,7 +33,8 @@ class Knots(Structure):
         return Curve.of_splines(splines, self.column, rows.x.shape[1])
 
     def _describe(self, names: list[str]) -> tuple[str, str]:
-        return f"{'monotone ' * bool(self.directions.all())}spline of {max(map(len, self.places))} knots", ""
+        kind = "monotone spline" if self.directions.all() else "spline"
+        return f"{kind} of {max(map(len, self.places))} knots", ""
 
 
 @dataclass(frozen=True, eq=False)

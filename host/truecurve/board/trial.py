@@ -58,9 +58,7 @@ class Timing:
     us_per_prediction: float  # the mean over the check vectors inside the calibrated region
     slowest_us: float  # of any check vector
     bytes_allocated_per_prediction: int | None  # None on a virtual board
-    flashed: bool = (
-        False  # whether it is what `flash` installed, or a kernel that the board compiled just now
-    )
+    flashed: bool = False  # it is what `flash` installed, and not a kernel that the board just compiled
 
 
 def run_steps(model: Model, steps: "Iterable[Step]", port: str | None = None) -> tuple[Codes, Ints]:

@@ -31,10 +31,7 @@ class Tuning:
     few_rows: int = 30  # except among so few, where a typo can pass for noise
     rarity: float = 7  # minus the log odds of a typo in a row of two columns
     order: float = 4  # added to those odds for a row that breaks its table's order, and otherwise taken off
-    decisive: tuple[float, float] = (
-        5,
-        30,
-    )  # the least and most that a miss must be, in its neighbours' errors
+    decisive: tuple[float, float] = (5, 30)  # the bounds on how large a miss must be, in neighbours' errors
     slip_discount: float = 0.3  # of that will do, if a whole slip mends the row
     gross: float = 0.3  # of a span: an end row that turns back by less may be a real fold-back
     loosest: float = 0.15  # of a span: a slip must bring the row at least this near

@@ -36,7 +36,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     structures = candidates.with_lags(lags) if lags else candidates.automatic()
     chosen, finished = _best_stable(structures, data, validation, options, rate)
 
-    result = _reported(chosen, finished, data, validation, options)
+    result = _reported(chosen, finished, data, validation, options, rate)
     result = result.with_provenance(baselines=_baselines(result.model, validation, lags))
     return result if test is None else _tested(result, test, rate)
 
@@ -64,9 +64,14 @@ def _best_stable(
 
 
 def _reported(
-    chosen: Structure, finished: Finished, data: Dataset, validation: Validation, options: FitOptions
+    chosen: Structure,
+    finished: Finished,
+    data: Dataset,
+    validation: Validation,
+    options: FitOptions,
+    rate: float,
 ) -> Fit:
-    model, trained, rate = finished.model, finished.trained, _rate(data, options)
+    model, trained = finished.model, finished.trained
     one_step, free_run = validation.predictions(chosen)
     method = chosen.describe([column.name for column in data.inputs], trained.memory)
     answers = responses(trained, data)

@@ -19,7 +19,6 @@ from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.regression.structures.polynomial import LEAST_RIDGE, with_coefficients
 from truecurve.fitting.regression.validated import Outcome, validated_fit
 from truecurve.fitting.result import Fit
-from truecurve.fitting.transforms import Transform
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.points import equal_rows
 from truecurve.fitting.validation.rows import Loss, Rows
@@ -40,7 +39,7 @@ def run(data: Dataset, options: FitOptions, test: Dataset | None, progress: Prog
     calibration = Calibration.of(data, loss_for(data, options.relative, seed))
     rows, assembler = calibration.rows, Assembler.of_regressor(calibration, options)
     _require_suitable(rows, options)
-    axes, shrinks = Transform().axes(rows.x), settings.reduce == "auto"
+    axes, shrinks = calibration.plain_axes, settings.reduce == "auto"
     options.budget.require(assembler.size(axes, 1, 1), f"The smallest {name} of this table")
     most = assembler.most_centres(axes, 1, len(rows) if settings.reduce == "none" else DEFAULT_CENTRES)
     if settings.reduce == "none" and settings.method == "lssvm":  # known before the search

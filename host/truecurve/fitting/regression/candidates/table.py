@@ -3,15 +3,20 @@
 import numpy as np
 
 from truecurve.fitting.regression.candidates.judge import Candidate, Judge
+from truecurve.fitting.regression.select import Score
 from truecurve.fitting.regression.structures.polynomial import WithTrend
 from truecurve.provenance import Rung, Scored, figures
 
 
 def scores(judge: Judge, considered: list[Candidate], chosen: Candidate) -> tuple[Scored, ...]:
     """One row for each model. Of one that was tried again, or under another ridge, the last try stands."""
-    rows = {(row.model, row.bytes): row for row in (_scored(judge, each, chosen) for each in considered)}
-    winner = _scored(judge, chosen, chosen)
-    return tuple((rows | {(winner.model, winner.bytes): winner}).values())
+    rows: dict[tuple[str, int], Scored] = {}
+    for candidate in considered:
+        row = _scored(judge, candidate, chosen)
+        key = row.model, row.bytes
+        if key not in rows or not rows[key].chosen:
+            rows[key] = row
+    return tuple(rows.values())
 
 
 def rungs(judge: Judge, candidates: list[Candidate]) -> tuple[Rung, ...]:
@@ -24,21 +29,20 @@ def rungs(judge: Judge, candidates: list[Candidate]) -> tuple[Rung, ...]:
 
 
 def _scored(judge: Judge, candidate: Candidate, chosen: Candidate) -> Scored:
-    readings, held_out = judge.calibration.readings, candidate.held_out
+    score, readings, held_out = judge.score(candidate), judge.calibration.readings, candidate.held_out
     return Scored(
         model=candidate.structure.describe(judge.calibration.data.inputs),
         bytes=candidate.size,
-        distance=figures([judge.score(candidate).distance])[0],
+        distance=figures([score.distance])[0],
         expected_rmse=_expected_rmse(judge, candidate),
         validated_rmse=() if held_out is None else figures(readings.rms(held_out)),
         validated_worst=() if held_out is None else figures(readings.worst(held_out)),
         chosen=candidate is chosen,
-        verdict="chosen" if candidate is chosen else _why_not(judge, candidate, chosen),
+        verdict="chosen" if candidate is chosen else _why_not(judge, candidate, score, chosen),
     )
 
 
-def _why_not(judge: Judge, candidate: Candidate, chosen: Candidate) -> str:
-    score = judge.score(candidate)
+def _why_not(judge: Judge, candidate: Candidate, score: Score, chosen: Candidate) -> str:
     if score.turns_back:
         return "turns back where the table doesn't"
     if judge.budget.tolerance:

@@ -103,9 +103,7 @@ def _shares(members: list[FittedMember], rows: Rows) -> Floats:
     costs = costs + TUNING.held_out_power * np.log(squares)
 
     outputs = range(rows.y.shape[1])
-    serves = np.array(
-        [[fitted.member.speciality in (None, output) for output in outputs] for fitted in members]
-    )
+    serves = np.array([[fitted.member.serves(output) for output in outputs] for fitted in members])
     # A member may be right at a column's few levels, and so win on both, and still swing between them.
     swings = np.where(serves, _swings(members, serves, squares, rows), np.inf)
     costs[swings >= TUNING.most_swing * swings.min(axis=0)] = np.inf

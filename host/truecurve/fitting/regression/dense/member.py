@@ -54,6 +54,9 @@ class Member:
     cost: float = 0.0  # minus the log evidence
     speciality: int | None = None  # the one output that it is tuned for
 
+    def serves(self, output: int) -> bool:
+        return self.speciality in (None, output)
+
     def tuned(self, rows: Rows, steps: int) -> "Member":
         targets = Targets(self.scaling, rows.y)
         varying = np.ptp(rows.y, axis=0) > 0 if self.speciality is None else [self.speciality]

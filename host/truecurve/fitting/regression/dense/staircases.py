@@ -37,7 +37,7 @@ def without_staircases(members: Sequence[FittedMember], rows: Rows) -> list[Fitt
         nudged = starts.x + _NUDGE * (ends.x - starts.x)
         rises = np.array([(fitted(nudged) - fitted(starts.x))[:, output] for fitted in members])
         slopes = np.median(rises / (_NUDGE * (ends.y - starts.y)[:, output]), axis=1)
-        serves = [fitted.member.speciality in (None, output) for fitted in members]
+        serves = [fitted.member.serves(output) for fitted in members]
         steepness = np.where(serves, np.minimum(steepness, slopes), steepness)
     is_shared = [fitted.member.speciality is None for fitted in members]
     steepest = steepness[is_shared].max()

@@ -29,7 +29,7 @@ def declared_structure(form: str, calibration: Calibration) -> Structure:
     if terms > points:
         raise FitError(f"The form {form} needs {terms} different points, and the table has {points}.")
     if form != "power":
-        return Polynomial(Transform(), Transform().axes(x), degree)
+        return Polynomial(Transform(), calibration.plain_axes, degree)
     _require_positive(calibration)
     transform = Transform(tuple(Derived(LOG, column, column) for column in calibration.varying.tolist()))
     return Polynomial(transform, transform.axes(x), 1, lift=np.zeros(calibration.data.y.shape[1]))

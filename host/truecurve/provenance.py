@@ -132,6 +132,8 @@ class Provenance:
     method: str
     validation: str  # how `validated` was measured, or why it wasn't
     validated: Errors | None = None  # one step ahead, for a dynamic model
+    at_levels: Errors | None = None  # where a column has few levels, `validated` is the larger of this
+    between_levels: Errors | None = None  # and this estimate
     fitted: Errors | None = None  # on the rows that the model was fitted to
     tested: Errors | None = None  # on a separate table
     free_run: Errors | None = None  # a dynamic model, validated with its own outputs fed back

@@ -254,21 +254,6 @@ def test_planned_variances_are_those_of_scikit_learn():
     assert variances.values == pytest.approx(deviations**2, rel=1e-5)
 
 
-def test_between_the_sweeps_of_a_precise_table_ok_is_still_a_promise():
-    def truth(x):
-        return np.tanh(x[:, 0]) + 0.3 * np.sin(4 * x[:, 1])
-
-    table = np.array([[a, b] for a in np.linspace(0, 1, 12) for b in np.linspace(0, 1, 4)])
-    fresh = np.random.default_rng(0).random((1000, 2))
-    model = fit(Dataset.from_arrays(table, truth(table)))
-    values, half_widths, status = model.evaluate_with_uncertainty(fresh)
-    errors = np.abs(values[:, 0] - truth(fresh))
-    assert np.median(errors) > 20 * model.provenance.validated.worst[0], "no row shows the bend"
-    assert np.median(half_widths) > np.median(errors)
-    assert np.mean((status == 0) & (errors > 5 * model.provenance.validated.worst[0])) < 0.01
-    assert not model.evaluate(table)[1].any()
-
-
 def test_between_a_few_standards_the_band_allows_for_the_bend_that_they_hide():
     def table(kg, warmth):
         return Dataset.from_arrays(np.c_[np.tanh(1.5 * kg) * (1 + 0.2 * warmth), warmth], kg)

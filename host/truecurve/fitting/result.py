@@ -66,6 +66,14 @@ def why_not_met(result: Fit) -> str:
             "with no values between, fit each position alone with --per, or leave out --tolerance and "
             "read the validated worst error, which holds at both."
         )
+    given = np.broadcast_to(np.array(provenance.options["tolerance"]), len(model.outputs))
+    tolerance = given / (1 if result.loss.floor is None else 100)
+    if provenance.between_levels and not provenance.between_levels.within(tolerance):
+        return (
+            "The table has too few levels to confirm the tolerance. Between them, the worst error is "
+            f"estimated at {worst(provenance.between_levels)}. Measure at more levels, declare a --form, "
+            f"or allow {worst(provenance.validated)}."
+        )
     if provenance.family:
         nearest = provenance.family.nearest_to_tolerance()
         needs = Errors((), nearest.needs, (), nearest.needs if provenance.is_relative else ())
@@ -73,8 +81,7 @@ def why_not_met(result: Fit) -> str:
             f"No number of points meets the tolerance. The nearest is {nearest.points} a unit, with errors "
             f"and bands up to {worst(needs)}. Allow that much."
         )
-    given = np.broadcast_to(np.array(provenance.options["tolerance"]), len(model.outputs))
-    if provenance.tested and provenance.validated.within(given / (1 if result.loss.floor is None else 100)):
+    if provenance.tested and provenance.validated.within(tolerance):
         return (
             f"The tolerance is not met on the test table, whose worst error is {worst(provenance.tested)}. "
             f"The validated one is {worst(provenance.validated)}. Has the sensor changed, or does the test "

@@ -188,6 +188,8 @@ def error_kinds(model: Model, provenance: Provenance) -> dict[str, Errors]:
     step = ", one step" if model.history else ""
     kinds = {
         f"validated{step}": provenance.validated,
+        "  at the levels": provenance.at_levels,
+        "  between them, estimated": provenance.between_levels,
         "validated, free run": provenance.free_run,
         f"test table{step}": provenance.tested,
         "test table, free run": provenance.tested_free_run,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from truecurve.dataset import Floats
+from truecurve.dataset import Dataset, Floats
 from truecurve.fitting.band import limits
 from truecurve.fitting.band.compress import Compressor
 from truecurve.fitting.band.deployed import Deployed
@@ -20,7 +20,7 @@ from truecurve.fitting.diagnostics.plateaus import Plateau, find_plateaus
 from truecurve.fitting.options import FitOptions
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
-from truecurve.fitting.validation.levels import LevelError
+from truecurve.fitting.validation.levels import HeldOutLevels
 from truecurve.fitting.validation.rows import Loss, Rows
 from truecurve.integer import evaluate
 from truecurve.integer.program import Program
@@ -44,7 +44,7 @@ def add_band(
     held_out: Floats | None,
     options: FitOptions,
     size_of: Callable[[Program], int],
-    level_errors: Sequence[LevelError],
+    held_out_levels: Sequence[HeldOutLevels],
 ) -> Banded:
     """`size_of` gives the bytes of a program's model."""
     if held_out is None:
@@ -62,9 +62,11 @@ def add_band(
         doubt = Process.of(deployed, rows, seed)
     else:
         doubt = Leverage(deployed, rows.sample(TUNING.most_readings, seed))
-    worst = [_worst(own, fitted, held_out) for own in (calibration.readings, Loss().rows(data.x, data.y))]
+    worst = [
+        _worst(loss, data, fitted, held_out, held_out_levels) for loss in (calibration.readings.loss, Loss())
+    ]
     target = Target(
-        deployed, doubt, sample, held_out[sample.origins], folds, worst, calibration, level_errors
+        deployed, doubt, sample, held_out[sample.origins], folds, worst, calibration, held_out_levels
     )
     if len(calibration.varying) == 1 and isinstance(doubt, Process):
         program = limits.with_checked_margins(program, sample.x, int(calibration.varying[0]), target)
@@ -111,8 +113,12 @@ def _plateaus(
     return plateaus, sound
 
 
-def _worst(readings: Rows, fitted: Floats, held_out: Floats) -> Floats:
-    return np.fmax(readings.worst(held_out), readings.worst(fitted)) + 1e-6 * readings.span
+def _worst(
+    loss: Loss, data: Dataset, fitted: Floats, held_out: Floats, levels: Sequence[HeldOutLevels]
+) -> Floats:
+    readings = loss.rows(data.x, data.y)
+    between = [loss.rows(own.rows.x, own.rows.y).worst(own.expected) for own in levels]
+    return np.max([readings.worst(held_out), readings.worst(fitted), *between], axis=0) + 1e-6 * readings.span
 
 
 def _summary(program: Program, sample: Rows, target: Target, unchecked: tuple[str, ...]) -> Band:

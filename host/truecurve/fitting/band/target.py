@@ -11,12 +11,12 @@ from truecurve.dataset import Floats
 from truecurve.fitting.band.deployed import Deployed
 from truecurve.fitting.band.doubt import Doubt
 from truecurve.fitting.band.layout import Brackets, Grid
-from truecurve.fitting.band.sweeps import find_sweeps
+from truecurve.fitting.band.sweeps import doubt_between
 from truecurve.fitting.band.tuning import COVERAGE, NORMAL_FACTOR, TUNING
 from truecurve.fitting.band.variance import Covariates, VarianceField
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
-from truecurve.fitting.validation.levels import LevelError
+from truecurve.fitting.validation.levels import HeldOutLevels
 from truecurve.fitting.validation.rows import Rows
 
 
@@ -64,7 +64,7 @@ class Target:
         folds: Folds,
         worst: list[Floats],
         calibration: Calibration,
-        level_errors: Sequence[LevelError],
+        levels: Sequence[HeldOutLevels],
     ) -> None:
         """`readings` are a sample of the table's. `worst` holds the validated worst errors: under the
         loss, and in the outputs' units.
@@ -74,7 +74,7 @@ class Target:
         self._spreads = np.array(calibration.data.spreads)  # averaged out of the rows, but not of one reading
         self._brackets = Brackets.of(calibration.rows, calibration.varying)
         self._grid = Grid.of(calibration.rows, calibration.varying)
-        self._sweeps = list(find_sweeps(calibration.rows, level_errors))
+        self._levels = levels
         self._least = readings.rms(held_out) if calibration.is_log else 0  # under drift, no place is safer
 
         values = deployed(readings.x)
@@ -107,8 +107,8 @@ class Target:
         unchecked = np.maximum(belief.doubt * weights**2 / self._checked, 1)
         doubt = belief.doubt * np.minimum(discount * unchecked**TUNING.discount_fade, np.maximum(discount, 1))
         between_levels = np.zeros_like(doubt)
-        for sweeps in self._sweeps:
-            between_levels += sweeps.doubt(x, belief.mean)
+        for held_out in self._levels:
+            between_levels += doubt_between(held_out, x, belief.mean)
         deviations = np.maximum(np.sqrt(noise + np.maximum(doubt, between_levels)), self._least / weights)
         caps = self._brackets.largest_errors(x, values) if self._brackets else np.full_like(values, np.inf)
         caps += factors * np.sqrt(noise)

@@ -19,6 +19,7 @@ from truecurve.fitting.family.shared_curve import SharedCurve, corrected_rows
 from truecurve.fitting.family.tuning import TUNING
 from truecurve.fitting.family.validation import ZERO_AND_SPAN, UnitTrial
 from truecurve.fitting.options import FitOptions, Progress
+from truecurve.fitting.regression.between_levels import covering
 from truecurve.fitting.regression.relative import loss_for
 from truecurve.fitting.result import Fit, measure
 from truecurve.model import Model
@@ -59,7 +60,8 @@ def run(units: Mapping[str, Dataset], options: FitOptions, progress: Progress) -
         sizes=(),
         family=facts,
     )
-    return Fit(family_model(curve.model, spread), provenance, data, held_out, loss=loss)
+    result = Fit(family_model(curve.model, spread), provenance, data, held_out, loss=loss)
+    return covering(result, shared.between_levels, options.budget) if shared.between_levels else result
 
 
 def _for_the_curve(options: FitOptions, members: Members) -> FitOptions:

@@ -11,8 +11,7 @@ from truecurve.fitting.regression.candidates import polynomials, table
 from truecurve.fitting.regression.candidates.finalists import finalists
 from truecurve.fitting.regression.candidates.judge import Candidate, Judge
 from truecurve.fitting.regression.candidates.tolerance import excess, up_to_tolerance
-from truecurve.fitting.regression.dense import fit_dense
-from truecurve.fitting.regression.dense.levels import level_errors
+from truecurve.fitting.regression.dense import fit_dense, held_out_levels
 from truecurve.fitting.regression.procedure import Procedure, baselines
 from truecurve.fitting.regression.reference import Reference
 from truecurve.fitting.regression.relative import loss_for
@@ -69,7 +68,7 @@ def fit_calibration(
         folds=folds,
         held_out=chosen.held_out,
         baselines=baselines(procedure, polynomials.best_plain(judge, ratings)),
-        level_errors=level_errors(dense),
+        levels=held_out_levels(dense),
     )
     result = validated_fit(outcome, calibration, assembler, options, test)
     scores = table.scores(judge, considered, chosen)

@@ -11,11 +11,11 @@ from truecurve.fitting.assemble import Assembler
 from truecurve.fitting.band.build import add_band
 from truecurve.fitting.diagnostics.notes import floor_notes, size_notes, worst_residuals
 from truecurve.fitting.options import FitOptions
-from truecurve.fitting.regression.dense.levels import level_notes
+from truecurve.fitting.regression.between_levels import with_levels_held_out
 from truecurve.fitting.result import Fit, measure, origin
 from truecurve.fitting.validation.calibration import Calibration
 from truecurve.fitting.validation.folds import Folds
-from truecurve.fitting.validation.levels import LevelError
+from truecurve.fitting.validation.levels import HeldOutLevels
 from truecurve.integer.program import Program
 from truecurve.integer.quantise import Quantised
 from truecurve.integer.regressor import allowed_rounding
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     folds: Folds
     held_out: Floats | None  # its folds' predictions of the readings; None if there are no folds
     baselines: dict[str, Floats]  # the same of other methods, by name
-    level_errors: Sequence[LevelError] = ()
+    levels: Sequence[HeldOutLevels] = ()
 
 
 def validated_fit(
@@ -41,13 +41,13 @@ def validated_fit(
     options: FitOptions,
     test: Dataset | None,
 ) -> Fit:
-    curve, quantised, method, folds, held_out, baselines, level_errors = outcome
+    curve, quantised, method, folds, held_out, baselines, levels = outcome
     data, readings, tolerance = calibration.data, calibration.readings, options.budget.tolerance
 
     def size_of(program: Program) -> int:
         return assembler.size_of_program(program, curve.axes)
 
-    banded = add_band(quantised.program, calibration, folds, held_out, options, size_of, level_errors)
+    banded = add_band(quantised.program, calibration, folds, held_out, options, size_of, levels)
     model, loss = assembler.model(banded.program, curve.axes), readings.loss
     fitted = model.predict(data.x)
     on_rows = measure(loss, data.y, fitted)
@@ -64,13 +64,12 @@ def validated_fit(
         *floor_notes(data, loss),
         *_rounding_notes(data, quantised.rounding, allowed),
         *assembler.notes(curve.axes),
-        *level_notes(data, level_errors, held_out),
     ]
     provenance = origin(data, options, method, folds.description, *notes)
     result = Fit(
         model, provenance, data, np.full_like(data.y, np.nan) if held_out is None else held_out, loss=loss
     )
-    return result.with_provenance(
+    result = result.with_provenance(
         validated=validated,
         fitted=on_rows,
         rounding=figures(quantised.rounding),
@@ -80,6 +79,7 @@ def validated_fit(
         tolerance_met=met,
         worst_residuals=worst_residuals(calibration, fitted),
     )
+    return with_levels_held_out(result, levels, options.budget)
 
 
 def _rounding_notes(data: Dataset, rounding: Floats, allowed: Floats) -> list[str]:

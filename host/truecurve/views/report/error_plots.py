@@ -110,7 +110,7 @@ def sizes(result: Fit, outputs: list[Residuals]) -> str | None:
         baselines = {name: rmse(errors, output) for name, errors in provenance.baselines.items()}
         for (name, level), look in zip(baselines.items(), ("--", "-.", ":"), strict=False):
             axes.axhline(level, linestyle=look, color=canvas.GREY, linewidth=1, label=name)
-        chosen = rmse(provenance.validated, output)
+        chosen = rmse(provenance.at_levels or provenance.validated, output)  # as the others are
         axes.plot(
             result.model.centres, chosen, "*", color=canvas.ORANGE, ms=12, label="this model, validated"
         )

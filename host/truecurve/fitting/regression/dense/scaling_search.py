@@ -86,7 +86,10 @@ def _search(rows: Rows, sample: Rows, readings: Floats) -> dict[Scaling, Member]
     changes = logs
     if rows.x.shape[1] <= TUNING.paired_inputs:
         changes = logs + list(ratios_and_products(readings))
-        attempt_promising(map(best().scaling.transform.toggled, straightenings(readings)), 1)
+        coarse = [column for column, _ in few_levels(rows, columns=rows.x.shape[1])]
+        # No row would say how a spline runs between an input's few levels.
+        splines = (item for item in straightenings(readings) if item.first not in coarse)
+        attempt_promising(map(best().scaling.transform.toggled, splines), 1)
         attempt_whitening()
         attempt_warps()  # first, since a ratio can make up for a wrong warp by lining a grid's rows up
         attempt_promising(_normalisations(changes), 1)

@@ -4,6 +4,7 @@ import numpy as np
 
 from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.fitting.diagnostics.tuning import TUNING
+from truecurve.numerics.turns import find_turns
 from truecurve.text import duration
 
 _FEWEST_ROWS, _MOST_ROWS = 10, 20_000
@@ -23,7 +24,7 @@ def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | 
     true, column = data.y[rows, output], data.outputs[output]
     errors = true - fitted[rows]
     noise = np.median(np.abs(np.diff(errors)))
-    ways = _directions(true, max(TUNING.least_turn * np.ptp(true), TUNING.turn_noises * noise))
+    ways = find_turns(true, max(TUNING.least_turn * np.ptp(true), TUNING.turn_noises * noise)).directions
     speeds = [_speeds(fitted, rows, span) for span in TUNING.speed_spans if 10 * span <= len(fitted)]
     if (
         errors.std() < TUNING.negligible * np.ptp(true)
@@ -63,18 +64,6 @@ def _explain(data: Dataset, output: int, fitted: Floats) -> tuple[float, str] | 
         f"The errors follow the speed of change: the sensor lags {column.name} by about {lag}. "
         f"{explained} --lags auto corrects for it."
     )
-
-
-def _directions(values: Floats, least_turn: float) -> Floats:
-    """1 from a rise until the next fall, and -1 from then on; 0 before the first move."""
-    ways, way, farthest = [], 0.0, values[0]
-    for value in values.tolist():
-        if (value - farthest) * way > 0:
-            farthest = value
-        elif abs(value - farthest) > least_turn:
-            way, farthest = np.sign(value - farthest), value
-        ways.append(way)
-    return np.array(ways)
 
 
 def _speeds(values: Floats, rows: Ints, span: int) -> Floats:

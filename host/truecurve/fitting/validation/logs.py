@@ -11,6 +11,7 @@ import numpy as np
 from truecurve.curve import monomials, terms_up_to
 from truecurve.dataset import Dataset, Floats, Ints
 from truecurve.fitting.transforms import Transform, logarithms
+from truecurve.numerics.turns import find_turns
 
 BLOCKS = 10  # enough for a paired test of two models
 FOLDS = 5  # of consecutive blocks: the longer the stretch held out, the more of the drift shows
@@ -111,7 +112,8 @@ def _is_sorted(steps: Floats, x: Floats) -> bool:
 
 def _is_sweep(column: Floats) -> bool:
     """Whether it turns abruptly, at its ends or at zero, as set points do. A log slows down, and anywhere."""
-    turns, jitter = _turning_rows(column), _JITTER * np.ptp(column)
+    jitter = _JITTER * np.ptp(column)
+    turns = find_turns(column, 2 * jitter).rows
     low, high, steps = column.min(), column.max(), np.abs(np.diff(column, append=column[-1]))
     elsewhere = np.count_nonzero(np.abs(column[turns, None] - [low, high, 0]).min(axis=1) > jitter)
     if len(turns) <= 2:
@@ -123,18 +125,6 @@ def _is_sweep(column: Floats) -> bool:
     abrupt = np.maximum(steps[turns - 1], steps[turns]).mean() >= np.median(steps) / 2
     # A grid may have lost some rows. Three turns prove nothing: any column reaches both of its ends.
     return bool(abrupt and elsewhere <= (len(turns) - 3) * _LOST)
-
-
-def _turning_rows(column: Floats) -> Ints:
-    """The last row of each rise and fall."""
-    turns, farthest, direction, least = [0], float(column[0]), 0.0, 2 * _JITTER * np.ptp(column)
-    for row, value in enumerate(column.tolist()):
-        if (value - farthest) * direction > 0:
-            turns[-1], farthest = row, value
-        elif abs(value - farthest) > least:
-            direction, farthest = math.copysign(1, value - farthest), value
-            turns.append(row)
-    return np.array(turns[1:], np.int64)
 
 
 def _is_pattern(y: Floats) -> bool:

@@ -7,6 +7,8 @@ from benchmarks.grids import draw_grid
 from benchmarks.sensors import gas_array
 from truecurve import Dataset, fit, fit_family
 from truecurve.fitting import ToleranceError, run_fit
+from truecurve.fitting.validation.levels import few_levels
+from truecurve.fitting.validation.rows import Loss
 from truecurve.views.report import calibration_report
 
 
@@ -68,3 +70,24 @@ def test_no_spline_is_drawn_through_an_inputs_three_levels():
     provenance = fit(table(sensor, grid(4, 3, 3, 3)), test=fresh).provenance
     assert "spline" not in provenance.method
     assert (provenance.tested.rmse < 0.06 * np.ptp(fresh.y, axis=0)).all()
+
+
+def test_a_chamber_that_wanders_about_its_set_points_still_has_levels():
+    states = grid(12, 4)
+    states[1] += np.random.default_rng(0).uniform(-0.03, 0.03, states.shape[1])
+    provenance = fit(sweeps(states), test=sweeps(np.random.default_rng(1).random((2, 500)))).provenance
+    assert any("x2 has only 4 levels" in note for note in provenance.notes)
+    assert provenance.tested.rmse[0] < 3 * provenance.validated.rmse[0]
+
+
+def test_a_long_sweep_at_room_temperature_is_held_out_from_a_few_cold_and_hot_points():
+    room = np.array([np.linspace(0, 1, 30), np.full(30, 0.5)])
+    provenance = fit(sweeps(np.hstack([room, grid(5, 2)]))).provenance
+    assert any("x2 has only 3 levels" in note for note in provenance.notes)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_scatter_has_no_levels(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((rng.integers(20, 200), 3))
+    assert few_levels(Loss().rows(x, x.sum(axis=1, keepdims=True))) == []

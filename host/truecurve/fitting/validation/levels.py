@@ -13,7 +13,7 @@ from truecurve.dataset import Floats, Ints
 from truecurve.fitting.validation.rows import Rows
 
 _MOST_LEVELS, _MOST_COLUMNS = 8, 3
-_LEAST_GAP = 0.03  # of the column's span; a level is narrower than this
+_APART = 2  # times the widest level's width: a chamber wanders, and a scatter has such gaps only by chance
 _HALVED_GAP = 1 / 4  # of an interpolation's error is left when its gap is halved
 
 
@@ -36,8 +36,8 @@ def hold_out_levels(rows: Rows, held_out: Callable[[Ints], Floats]) -> list[Held
     table, found = np.hstack([rows.x, rows.y]), []
     for column, levels in few_levels(rows, columns=table.shape[1]):
         counts, inner = np.bincount(levels), (levels > 0) & (levels < levels.max())
-        # Where inputs are moved one at a time, holding out the resting level takes most of the table.
-        if counts.max() < len(rows) / 2:
+        # Where inputs are moved one at a time, the others have no row off the resting level.
+        if counts[[0, -1]].min() > 1:
             values = np.bincount(levels, table[:, column]) / counts
             found.append(HeldOutLevels(column, values, rows[inner], held_out(levels)[inner]))
     return found
@@ -47,10 +47,18 @@ def few_levels(rows: Rows, most: int = _MOST_LEVELS, columns: int = _MOST_COLUMN
     """The first few such columns, among the inputs and then the outputs, each with every row's level."""
     found, most = [], min(most, len(rows) // 2)
     for index, column in enumerate(np.hstack([rows.x, rows.y]).T):
-        values, gap = np.sort(column), _LEAST_GAP * np.ptp(column)
-        exact = len(np.unique(values)) <= most
-        ends = np.flatnonzero(np.diff(values) > (0 if exact else gap))
-        widths = values[np.r_[ends, -1]] - values[np.r_[0, ends + 1]]
-        if 3 <= len(widths) <= most and widths.max() < gap:
-            found.append((index, np.searchsorted(values[ends], column)))
+        if len(tops := _level_tops(np.sort(column), most)):
+            found.append((index, np.searchsorted(tops, column)))
     return found[:columns]
+
+
+def _level_tops(values: Floats, most: int) -> Floats:
+    """Each one's highest, in the finest split of sorted `values` into 3 to `most` levels. Empty if none."""
+    gaps = np.diff(values)
+    widest = np.argsort(-gaps, kind="stable")[: most - 1]
+    for count in range(len(widest), 1, -1):
+        ends = np.sort(widest[:count])
+        widths = values[np.r_[ends, -1]] - values[np.r_[0, ends + 1]]
+        if gaps[ends].min() > _APART * widths.max():
+            return values[ends]
+    return values[:0]
